@@ -9,12 +9,14 @@ from twins import planning
 from twins import policies as twin
 
 import askbandit as ab
+from askbandit.indices.best_arm import standing
 from askbandit.indices.table import index_table, look_up
-from askbandit.lab.chunks import new_state
 from askbandit.model.spec import parse_spec
+from askbandit.policies.best_chance import MEMORY_PER_ARM, chances_of_best
 from askbandit.policies.empirical import largest_mean
 from askbandit.policies.ids import regret_and_gain
 from askbandit.policies.incomplete_beta import tail_exceeds, upper_quantile, upper_tail
+from askbandit.policies.player import new_player
 from askbandit.policies.registry import POLICIES
 
 counts = st.lists(st.tuples(st.integers(0, 90), st.integers(1, 90)), min_size=3, max_size=3)
@@ -27,7 +29,7 @@ def uniform(arms, horizon):
 
 def at(spec, wins, trials, horizon=1000):
     policy = parse_spec(spec, POLICIES, "policy")
-    state = new_state(policy, uniform(len(wins), horizon), np.random.default_rng(0))
+    state = new_player(policy, uniform(len(wins), horizon)).new_state(np.random.default_rng(0))
     state.successes[:] = state.squares[:] = state.weighted[:] = wins
     state.trials[:], state.alpha[:] = trials, np.add(wins, 1)
     state.beta[:] = np.subtract(trials, wins) + 1
@@ -70,7 +72,7 @@ def test_a_policy_follows_its_formula(spec):
 @pytest.mark.parametrize("name", ["kl-ucb", "bayes-ucb", "cp-ucb"])
 @pytest.mark.parametrize("timing", [{}, {"batch": 7, "delay": 3}])
 def test_quick_bounds_make_the_very_same_choices(name, timing):
-    plain = type("Plain", (POLICIES[name],), {"quick_scores": None})
+    plain = type("Plain", (POLICIES[name],), {"choose": None})
     policies = [name, plain(), f"{name}:c=3", plain(c=3)]
     results = ab.simulate(uniform(6, 400), policies, runs=30, **timing).policies
     assert results[0].regrets.tolist() == results[1].regrets.tolist()
@@ -84,8 +86,22 @@ def test_quick_thompson_picks_each_arm_as_often_as_it_is_best(wins, trials):
     policy, state = at("thompson", wins, trials)
     belief = ab.Belief(zip(state.alpha, state.beta, strict=True))
     chances = np.array([arm.prob_best for arm in ab.advise(ab.Problem(belief, 1)).arms])
-    picks = np.bincount([numbers(policy.quick_scores, state).argmax() for _ in range(20_000)])
+    picks = np.bincount([policy.choose(state, 0, np.zeros(4)) for _ in range(20_000)])
     assert stats.chisquare(picks, 20_000 * chances / chances.sum()).pvalue > 1e-3
+
+
+@given(st.lists(st.tuples(shapes, shapes), min_size=1, max_size=8), st.randoms())
+def test_chances_of_being_best_stay_exact_as_the_counts_wander(arms, random):
+    start, memory = np.array(arms).T, np.zeros(MEMORY_PER_ARM * len(arms))
+    found = np.zeros(len(arms))
+    for most in 0, 1, 30, 300, 2, 0:
+        alpha, beta = np.ascontiguousarray(
+            start + [[random.randint(0, most) for _ in arms] for _ in "ab"]
+        )
+        chances_of_best(alpha, beta, memory, found)
+        assert found == pytest.approx(
+            standing(ab.Belief(zip(alpha, beta, strict=True))).prob_best, abs=1e-8
+        )
 
 
 def test_optimal_scores_are_the_values_of_each_pull():

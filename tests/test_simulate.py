@@ -43,9 +43,13 @@ def test_a_broken_policy_is_an_error_and_no_random_pull(kind, number):
 @pytest.mark.parametrize("ignores", [False, True])
 def test_outcomes_arrive_when_they_should(batch, delay, ignores):
     seen = []
-    watch = staticmethod(lambda state, t, out: seen.append((state.trials[0], state.weighted[0])))
+
+    def watch(state, t, out):
+        seen.append((state.trials[0], state.weighted[0]))
+        out[0] = 1
+
     own, problem = (
-        policy_with(scores=watch, ignores_pending=ignores),
+        policy_with(probabilities=watch, ignores_pending=ignores),
         ab.Problem(ab.Belief([(1, 1)]), 20),
     )
     ab.simulate(problem, own, runs=2, rates=[1], batch=batch, delay=delay)

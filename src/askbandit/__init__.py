@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from askbandit.plots.decision import plot_decision as plot_decision
     from askbandit.plots.simulation import plot_simulation as plot_simulation
     from askbandit.policies.policy import Policy as Policy
-    from askbandit.policies.policy import State as State
+    from askbandit.policies.state import State as State
     from askbandit.tables.counts import Counts as Counts
     from askbandit.tables.read import read_counts as read_counts
 
@@ -47,7 +47,7 @@ _HOMES = {
     "PolicyResult": "lab.results",
     "Problem": "model.problem",
     "Simulation": "lab.results",
-    "State": "policies.policy",
+    "State": "policies.state",
     "TooLargeError": "model.errors",
     "Tuning": "lab.tuning",
     "Worth": "advisor.perfect",

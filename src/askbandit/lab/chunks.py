@@ -1,27 +1,29 @@
 """A chunk is a few runs of one policy. Its result depends on nothing but its own description."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from threading import Lock
 
 import numpy as np
 
 from askbandit.lab import rewards
-from askbandit.lab.loop import Manner, World, play
-from askbandit.model.arrays import Floats, Ints
-from askbandit.model.errors import InputError
+from askbandit.lab.loop import World, play
+from askbandit.model.arrays import Bools, Floats, Ints
 from askbandit.model.problem import Problem
-from askbandit.policies.policy import Policy, State
+from askbandit.policies.player import new_player
+from askbandit.policies.policy import Policy
 
 _PULLS = 1 << 17  # In a chunk, roughly. Changing this changes what a seed gives.
 _MOST_RUNS = 1024
 _CHECKPOINTS = 100
 _PREPARING = Lock()
 
+shared_player = lru_cache(maxsize=1)(new_player)
+
 
 @dataclass(frozen=True)
 class Setting:
-    """Everything about a simulation but its policies."""
+    """Everything about a simulation but its policies. `stop[0]` ends its threads at once."""
 
     problem: Problem
     runs: int
@@ -30,6 +32,7 @@ class Setting:
     rewards: str
     batch: int
     delay: int
+    stop: Bools = field(default_factory=lambda: np.zeros(1, bool))
 
     @property
     def checkpoints(self) -> Ints:
@@ -45,38 +48,16 @@ class Setting:
 
 def play_chunk(setting: Setting, policy: Policy, first_run: int) -> Floats:
     """Regret and suboptimal pulls, each by run and checkpoint."""
-    kind = type(policy)
-    formula = kind.quick_scores or kind.scores or kind.probabilities
-    if formula is None:
-        raise InputError(f"{kind.__name__} must define scores or probabilities")
-    manner = Manner(formula is kind.probabilities, kind.tries_each_first, kind.ignores_pending)
-    for_world, for_policy = np.random.default_rng([setting.seed, first_run]).spawn(2)
-    state = new_state(policy, setting.problem, for_policy)
-    runs = min(setting.chunks.step, setting.runs - first_run)
-    return play(formula, manner, state, _world(setting, runs, for_world))
-
-
-def new_state(policy: Policy, problem: Problem, rng: np.random.Generator) -> State:
-    """A blank state, with the policy's tables."""
-    arms = len(problem.belief)
     with _PREPARING:  # One thread builds the tables, and all share them.
-        parameters, table = _prepared(policy, problem)
-    successes, squares, trials, alpha, beta, weighted = np.zeros((6, arms))
-    memory = np.zeros((arms, policy.memory_per_arm))
-    history = np.zeros((2 * arms + problem.horizon + 1 if policy.needs_history else 0, 3))
-    counts = successes, squares, trials, alpha, beta, weighted
-    return State(*counts, problem.horizon, parameters, table, memory, history, rng)
-
-
-@lru_cache(maxsize=1)
-def _prepared(policy: Policy, problem: Problem) -> tuple[Floats, Floats]:
-    return policy.prepare(problem)
+        player = shared_player(policy, setting.problem)
+    for_world, for_policy = np.random.default_rng([setting.seed, first_run]).spawn(2)
+    runs = min(setting.chunks.step, setting.runs - first_run)
+    state = player.new_state(for_policy, setting.batch)
+    return play(player, state, _world(setting, runs, for_world))
 
 
 def _world(setting: Setting, runs: int, rng: np.random.Generator) -> World:
     belief = setting.problem.belief
-    successes, trials = np.array(belief.counts or np.zeros((len(belief), 2)), float).T
-    start = np.ascontiguousarray(np.c_[successes, successes, trials, belief.alpha, belief.beta])
     family = list(rewards.FAMILIES).index(setting.rewards)
     if setting.rates is None:
         rates = rng.beta(belief.alpha, belief.beta, (runs, len(belief)))
@@ -85,5 +66,5 @@ def _world(setting: Setting, runs: int, rng: np.random.Generator) -> World:
         rates = np.tile(setting.rates, (runs, 1))
         scales = np.tile(rewards.scales(family, rates[0]), (runs, 1))
     keys = rewards.new_keys(rng, *rates.shape)
-    timing = setting.batch, setting.delay, setting.checkpoints
-    return World(start, rates, scales, keys, family, *timing)
+    stop = np.require(setting.stop, requirements="W")  # It may reach another process read-only.
+    return World(rates, scales, keys, family, setting.delay, setting.checkpoints, stop)

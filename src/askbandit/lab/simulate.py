@@ -4,10 +4,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import nullcontext
-from dataclasses import asdict
 from typing import get_args
 
-from askbandit.lab.chunks import Setting, play_chunk
+from askbandit.lab.chunks import Setting, play_chunk, shared_player
 from askbandit.lab.results import Simulation, summarise
 from askbandit.lab.rewards import FAMILIES
 from askbandit.machine.threads import Progress, Tally, no_progress, thread_pool
@@ -15,9 +14,8 @@ from askbandit.model import limits
 from askbandit.model.arrays import Floats
 from askbandit.model.errors import InputError
 from askbandit.model.problem import Problem
-from askbandit.model.spec import parse_spec
 from askbandit.policies.policy import Policy, Support
-from askbandit.policies.registry import POLICIES
+from askbandit.policies.registry import named_policies
 
 MAX_RUNS = 10**7
 MAX_HORIZON = 10**7
@@ -53,19 +51,25 @@ def simulate(
         problem,
         limits.whole(runs, "the number of runs", 2, MAX_RUNS),
         limits.whole(seed, "the seed", 0, 2**53),
-        None if rates is None else _rates(rates, len(problem.belief)),
+        None if rates is None else checked_rates(rates, len(problem.belief)),
         rewards,
         limits.whole(batch, "the batch", 1, MAX_HORIZON),
         limits.whole(delay, "the delay", 0, MAX_HORIZON),
     )
-    if isinstance(policies, str) or not isinstance(policies, Iterable):
-        policies = [policies]
-    named = [_named(policy, rewards) for policy in policies]
-    if not named:
-        raise InputError(f"give at least one policy; choose from {', '.join(POLICIES)}")
+    named = named_policies(policies)
+    widths = get_args(Support)
+    for name, policy in named:
+        if widths.index(policy.rewards) < widths.index(FAMILIES[rewards]):
+            raise InputError(
+                f"{name} needs {policy.rewards} rewards, and {rewards} rewards are not"
+            )
     tally = Tally(progress, len(named) * setting.runs)
     with thread_pool(workers) if executor is None else nullcontext(executor) as pool:
-        results = [summarise(name, _chunks(pool, setting, policy, tally)) for name, policy in named]
+        try:
+            results = [summarise(name, _chunks(pool, setting, one, tally)) for name, one in named]
+        finally:
+            setting.stop[0] = True
+            shared_player.cache_clear()
     return Simulation(tuple(results), setting.checkpoints, setting.runs, setting.seed)
 
 
@@ -77,27 +81,13 @@ def _check_problem(problem: Problem) -> None:
         raise InputError("a simulation makes no asks; give it a problem without advice")
 
 
-def _rates(rates: Iterable[float], arms: int) -> tuple[float, ...]:
+def checked_rates(rates: Iterable[float], arms: int) -> tuple[float, ...]:
     if not isinstance(rates, Iterable):
         raise InputError(f"the rates must be one number per arm, not {rates!r}")
     checked = tuple(limits.real(rate, "a rate", 0, 1) for rate in rates)
     if len(checked) != arms:
         raise InputError(f"there must be one rate per arm: {arms}, not {len(checked)}")
     return checked
-
-
-def _named(given: str | Policy, rewards: str) -> tuple[str, Policy]:
-    if isinstance(given, str):
-        name, policy = given, parse_spec(given, POLICIES, "policy")
-    else:
-        limits.instance(given, "a policy", Policy)
-        settings = ",".join(f"{k}={v}" for k, v in asdict(given).items() if v is not None)
-        kind = next((key for key in POLICIES if POLICIES[key] is type(given)), type(given).__name__)
-        name, policy = f"{kind}:{settings}".rstrip(":"), given
-    widths = get_args(Support)
-    if widths.index(policy.rewards) < widths.index(FAMILIES[rewards]):
-        raise InputError(f"{name} needs {policy.rewards} rewards, and {rewards} rewards are not")
-    return name, policy
 
 
 def _chunks(pool: Executor, setting: Setting, policy: Policy, tally: Tally) -> Iterator[Floats]:

@@ -13,9 +13,8 @@ from askbandit.model import limits
 from askbandit.model.arrays import Floats
 from askbandit.model.errors import InputError
 from askbandit.model.problem import Problem
-from askbandit.model.spec import parse_spec
 from askbandit.policies.policy import Policy
-from askbandit.policies.registry import POLICIES
+from askbandit.policies.registry import named_policy
 
 _CANDIDATES = 16
 _ELITE = 4
@@ -50,8 +49,7 @@ def tune(
     Each round simulates 16 candidates on the same new runs, and moves a normal distribution towards
     the best 4. A range above zero is searched in logarithms. `setting` goes on to `simulate`.
     """
-    start = parse_spec(policy, POLICIES, "policy") if isinstance(policy, str) else policy
-    limits.instance(start, "the policy", Policy)
+    _, start = named_policy(policy)
     _check_ranges(start, ranges)
     rounds = limits.whole(rounds, "the number of rounds", 1, 1000)
     seed = limits.whole(seed, "the seed", 0, 2**52)
@@ -71,8 +69,9 @@ def tune(
 
 
 def _check_ranges(policy: Policy, ranges: Mapping[str, tuple[float, float]]) -> None:
-    known = [field.name for field in fields(policy) if "choices" not in field.metadata]
-    valid = f"choose from {', '.join(known)}" if known else "this policy has none"
+    own_first = sorted(fields(policy), key=lambda field: bool(field.kw_only))
+    known = [field.name for field in own_first if "choices" not in field.metadata]
+    valid = f"choose from {', '.join(known)}"
     if not ranges:
         raise InputError(f"give the range of a parameter to tune; {valid}")
     for name, ends in ranges.items():

@@ -10,9 +10,11 @@ from math import exp, inf, log
 
 from askbandit.machine.jit import inline
 from askbandit.model.arrays import Floats
+from askbandit.policies.choice import one_of_best
 from askbandit.policies.divergence import kl, largest_rate
 from askbandit.policies.incomplete_beta import front_factor, tail_exceeds, upper_quantile
-from askbandit.policies.policy import Policy, State
+from askbandit.policies.policy import Policy
+from askbandit.policies.state import State
 from askbandit.policies.ucb import log_time
 
 _KL, _BAYES, _CLOPPER_PEARSON = range(3)
@@ -26,7 +28,7 @@ def _level(kind: int, state: State, t: int) -> float:
     c = state.parameters[0]
     if kind == _BAYES:
         return log(t + 1) + (c * log(max(log(state.horizon), 1.0)) if c else 0.0)
-    time = log_time(state)
+    time = log_time(state, t)
     return time + (c * log(max(time, 1.0)) if c else 0.0)
 
 
@@ -90,20 +92,20 @@ def _ceiling(kind: int, state: State, arm: int, level: float) -> float:
 
 
 @inline
-def _quick_scores(kind: int, state: State, t: int, out: Floats) -> None:
+def _choose(kind: int, state: State, t: int, out: Floats) -> int:
     level, leader, rival = _level(kind, state, t), int(state.memory[0, _WINNER]), 0.0
     for arm in range(len(out)):
         out[arm] = 0.0 if arm == leader else _ceiling(kind, state, arm, level)
         rival = max(rival, out[arm])
     if rival < 1 and _surely_above(kind, state, leader, level, rival):
-        out[leader] = 1.0
-        return
+        return leader
     best = out[leader] = _solve(kind, state, leader, level)
     for arm in range(len(out)):
         if arm != leader and out[arm] >= best:
             out[arm] = _solve(kind, state, arm, level)
             if out[arm] > best:
                 best, state.memory[0, _WINNER] = out[arm], arm
+    return one_of_best(out, state.rng)
 
 
 @dataclass(frozen=True)
@@ -125,8 +127,8 @@ class KlUcb(_Confident):
 
     @staticmethod
     @inline
-    def quick_scores(state: State, t: int, out: Floats) -> None:
-        _quick_scores(_KL, state, t, out)
+    def choose(state: State, t: int, out: Floats) -> int:
+        return _choose(_KL, state, t, out)
 
 
 class BayesUcb(_Confident):
@@ -139,8 +141,8 @@ class BayesUcb(_Confident):
 
     @staticmethod
     @inline
-    def quick_scores(state: State, t: int, out: Floats) -> None:
-        _quick_scores(_BAYES, state, t, out)
+    def choose(state: State, t: int, out: Floats) -> int:
+        return _choose(_BAYES, state, t, out)
 
 
 class CpUcb(_Confident):
@@ -155,5 +157,5 @@ class CpUcb(_Confident):
 
     @staticmethod
     @inline
-    def quick_scores(state: State, t: int, out: Floats) -> None:
-        _quick_scores(_CLOPPER_PEARSON, state, t, out)
+    def choose(state: State, t: int, out: Floats) -> int:
+        return _choose(_CLOPPER_PEARSON, state, t, out)

@@ -7,7 +7,8 @@ import numpy as np
 from askbandit.machine.jit import kernel
 from askbandit.model.arrays import Floats
 from askbandit.policies.divergence import largest_rate
-from askbandit.policies.policy import Policy, State
+from askbandit.policies.policy import Policy
+from askbandit.policies.state import State
 from askbandit.policies.ucb import log_time
 
 
@@ -24,7 +25,7 @@ class EmpiricalKlUcb(Policy):
     @staticmethod
     @kernel
     def scores(state: State, t: int, out: Floats) -> None:
-        history, time = state.history, log_time(state)
+        history, time = state.history, log_time(state, t)
         rows, top, binary = 0, 1.0, True
         while history[rows, 0] >= 0:
             top = max(top, history[rows, 1])

@@ -11,7 +11,8 @@ from askbandit.machine.jit import kernel
 from askbandit.model.arrays import Floats
 from askbandit.model.problem import Problem
 from askbandit.policies.planning import MODES, planning_horizon
-from askbandit.policies.policy import Policy, State
+from askbandit.policies.policy import Policy
+from askbandit.policies.state import State
 
 _EXACT = 60  # Up to this horizon, indices are solved as they are needed.
 

@@ -8,7 +8,8 @@ from askbandit.machine.jit import kernel
 from askbandit.model.arrays import Floats
 from askbandit.policies.divergence import kl
 from askbandit.policies.incomplete_beta import front_factor, upper_tail
-from askbandit.policies.policy import Policy, State
+from askbandit.policies.policy import Policy
+from askbandit.policies.state import State
 
 _CELLS = 48
 _SAME = 1 + 1e-9  # Ratios this close are tied.

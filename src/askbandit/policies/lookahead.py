@@ -5,7 +5,8 @@ import numpy as np
 from askbandit.machine.jit import inline
 from askbandit.model.arrays import Floats
 from askbandit.policies.incomplete_beta import upper_tail
-from askbandit.policies.policy import Policy, State
+from askbandit.policies.policy import Policy
+from askbandit.policies.state import State
 
 
 @inline

@@ -5,7 +5,8 @@ from math import log
 from askbandit.machine.jit import inline, kernel
 from askbandit.model.arrays import Floats
 from askbandit.policies.divergence import kl
-from askbandit.policies.policy import Policy, State
+from askbandit.policies.policy import Policy
+from askbandit.policies.state import State
 from askbandit.policies.ucb import log_time
 
 
@@ -21,12 +22,12 @@ def _evidence(state: State, out: Floats) -> None:
 
 
 @kernel
-def _next_on_list(state: State, plus: bool, out: Floats) -> None:
+def _next_on_list(state: State, t: int, plus: bool, out: Floats) -> None:
     """Play through the plausible arms in random order. `memory` marks those still to come."""
     listed = state.memory[:, 0]
     if listed.sum() == 0:
         _evidence(state, out)
-        time = log_time(state)
+        time = log_time(state, t)
         for arm in range(len(out)):
             limit = time - log(state.trials[arm]) if plus else time
             listed[arm] = out[arm] < limit or out[arm] == 0
@@ -52,6 +53,7 @@ class Imed(Policy):
 class Dmed(Policy):
     """Lists the arms with N · kl(m, m*) < ln t (Honda and Takemura 2010)."""
 
+    needs_past = True
     memory_per_arm = 1
     rewards = "bounded"
     tries_each_first = True
@@ -59,7 +61,7 @@ class Dmed(Policy):
     @staticmethod
     @kernel
     def scores(state: State, t: int, out: Floats) -> None:
-        _next_on_list(state, False, out)
+        _next_on_list(state, t, False, out)
 
 
 class DmedPlus(Dmed):
@@ -68,4 +70,4 @@ class DmedPlus(Dmed):
     @staticmethod
     @kernel
     def scores(state: State, t: int, out: Floats) -> None:
-        _next_on_list(state, True, out)
+        _next_on_list(state, t, True, out)

@@ -15,7 +15,8 @@ from askbandit.model import limits
 from askbandit.model.arrays import Floats
 from askbandit.model.errors import TooLargeError
 from askbandit.model.problem import Problem
-from askbandit.policies.policy import Policy, State
+from askbandit.policies.policy import Policy
+from askbandit.policies.state import State
 
 MAX_OPTIMAL_ARMS = 20
 MAX_OPTIMAL_STATES = 2 * 10**8

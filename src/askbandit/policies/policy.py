@@ -1,8 +1,7 @@
-"""What a policy is, and what it may look at."""
+"""What a policy is."""
 
-from collections.abc import Callable
-from dataclasses import astuple, dataclass, fields
-from typing import Any, ClassVar, Literal, NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -12,37 +11,7 @@ from askbandit.model.errors import InputError
 from askbandit.model.problem import Problem
 
 Support = Literal["binary", "bounded", "any"]
-
-
-class State(NamedTuple):
-    """What a policy sees. The first six arrays hold one number per arm.
-
-    `successes`, `squares` and `trials` are the summed rewards, their summed squares and their
-    number. They include the belief's counts, where it has any. `alpha` and `beta` are the
-    posterior. A pending pull is in all five, as one more sample at the arm's current mean.
-    `weighted` sums each reward over the chance that its arm had of being pulled.
-
-    `parameters` and `table` come from `Policy.prepare`. `memory` has a row per arm for the policy
-    to write, and is zero at the start of a run. `history`, for a policy that asks for it, has rows
-    of (arm, reward, times seen), and ends at the first row whose arm is −1.
-    """
-
-    successes: Floats
-    squares: Floats
-    trials: Floats
-    alpha: Floats
-    beta: Floats
-    weighted: Floats
-    horizon: int
-    parameters: Floats
-    table: Floats
-    memory: Floats
-    history: Floats
-    rng: np.random.Generator
-
-
-Formula = Callable[[State, int, Floats], None]
-"""Given the state and the pulls made so far, fills in one number per arm."""
+_PULLS = {"range": (0, limits.MAX_HORIZON), "whole": True}
 
 
 @dataclass(frozen=True)
@@ -50,13 +19,24 @@ class Policy:
     """A rule from what has been seen to the next pull.
 
     A subclass defines `scores` or `probabilities` as a static method `(state, t, out)`, compiled
-    with `numba.njit` or in plain Python. The arm with the largest score is pulled, and ties are
-    split evenly. It may add `quick_scores`, which must lead to the same choices as `scores`.
+    with `numba.njit` or in plain Python. Given a `State` and the pulls made so far, it fills `out`
+    with one number per arm. The arm with the largest score is pulled, and ties are split evenly.
+
+    It may add a quicker `choose(state, t, out)` for simulations, which returns an arm with the same
+    chances, and has `out` as scratch space. The two never see each other's memory.
+
+    Every policy takes three keywords. It starts with `burn_in` pulls of each arm, in shuffled
+    rounds. After that a share `coin` of its pulls goes to any arm with even chances. Its last pulls
+    go where they must for each arm to end with `least`.
     """
 
+    coin: float = field(default=0, kw_only=True, metadata={"range": (0, 1)})
+    burn_in: int = field(default=0, kw_only=True, metadata=_PULLS)
+    least: int = field(default=0, kw_only=True, metadata=_PULLS)
+
     scores: ClassVar[Any] = None
-    quick_scores: ClassVar[Any] = None
     probabilities: ClassVar[Any] = None
+    choose: ClassVar[Any] = None
 
     rewards: ClassVar[Support] = "binary"
     """The rewards that it applies to: 0 or 1, from 0 to 1, or any."""
@@ -66,18 +46,22 @@ class Policy:
     """Whether the state leaves out pulls whose outcome is still to come."""
     needs_history: ClassVar[bool] = False
     """Whether it reads `State.history`."""
+    needs_past: ClassVar[bool] = False
+    """Whether its chances depend on more than the counts and the time, so that it can only be
+    simulated: on `weighted`, `rng`, the order of `history`, or `memory` other than as a cache."""
     memory_per_arm: ClassVar[int] = 0
-    """The columns of `State.memory`. What `scores` keeps there makes it depend on the past."""
+    """The columns of `State.memory`."""
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value, what = getattr(self, field.name), f"the parameter {field.name}"
-            choices, span = field.metadata.get("choices"), field.metadata.get("range")
+        for each in fields(self):
+            value, what = getattr(self, each.name), f"the parameter {each.name}"
+            choices, span = each.metadata.get("choices"), each.metadata.get("range")
             if choices and value not in choices:
                 raise InputError(f"{what} must be {' or '.join(choices)}, not {value!r}")
-            if span and not (value is None and field.default is None):
-                (limits.whole if field.metadata.get("whole") else limits.real)(value, what, *span)
+            if span and not (value is None and each.default is None):
+                (limits.whole if each.metadata.get("whole") else limits.real)(value, what, *span)
 
     def prepare(self, problem: Problem) -> tuple[Floats, Floats]:
-        """The state's `parameters` and `table`, both flat: by default the fields, and nothing."""
-        return np.array(astuple(self), float), np.zeros(0)
+        """The state's `parameters` and `table`, both flat: by default its fields, and nothing."""
+        own = [getattr(self, each.name) for each in fields(self)[len(fields(Policy)) :]]
+        return np.array(own, float), np.zeros(0)

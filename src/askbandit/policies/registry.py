@@ -1,5 +1,11 @@
 """The built-in policies, by name."""
 
+from collections.abc import Iterable
+from dataclasses import fields
+
+from askbandit.model import limits
+from askbandit.model.errors import InputError
+from askbandit.model.spec import parse_spec
 from askbandit.policies import (
     confidence,
     empirical,
@@ -40,3 +46,25 @@ POLICIES: dict[str, type[Policy]] = {
     "voimix": softmax.VoiMix,
     "vpi": lookahead.Vpi,
 }
+
+
+def named_policy(given: str | Policy) -> tuple[str, Policy]:
+    """A SPEC and its policy, from either."""
+    if isinstance(given, str):
+        return given, parse_spec(given, POLICIES, "policy")
+    limits.instance(given, "a policy", Policy)
+    kind = next((name for name in POLICIES if POLICIES[name] is type(given)), type(given).__name__)
+    settings = [
+        f"{field.name}={value}"
+        for field in sorted(fields(given), key=lambda field: bool(field.kw_only))
+        if (value := getattr(given, field.name)) is not None and (value or not field.kw_only)
+    ]
+    return f"{kind}:{','.join(settings)}".rstrip(":"), given
+
+
+def named_policies(given: str | Policy | Iterable[str | Policy]) -> list[tuple[str, Policy]]:
+    """The same for one policy or several."""
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not (named := [named_policy(policy) for policy in several]):
+        raise InputError(f"give at least one policy; choose from {', '.join(POLICIES)}")
+    return named

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from askbandit.machine.jit import inline, kernel
 from askbandit.model.arrays import Floats
-from askbandit.policies.policy import Policy, State
+from askbandit.policies.policy import Policy
+from askbandit.policies.state import State
 
 
 class Uniform(Policy):

@@ -5,7 +5,8 @@ from math import exp, log
 
 from askbandit.machine.jit import kernel
 from askbandit.model.arrays import Floats
-from askbandit.policies.policy import Policy, State
+from askbandit.policies.policy import Policy
+from askbandit.policies.state import State
 
 
 @kernel
@@ -31,7 +32,7 @@ class VoiMix(Policy):
     @staticmethod
     @kernel
     def probabilities(state: State, t: int, out: Floats) -> None:
-        c, cooling, time = state.parameters[0], state.parameters[1], state.trials.sum()
+        c, cooling, time = state.parameters[0], state.parameters[1], t + state.earlier_trials
         for arm in range(len(out)):
             out[arm] = state.successes[arm] / state.trials[arm]
         _mix(out, cooling * time, min(1.0, c * len(out) / time))
@@ -43,6 +44,7 @@ class SoftMix(Policy):
 
     d: float = field(default=0.99, metadata={"range": (1e-6, 1 - 1e-6)})
     rewards = "bounded"
+    needs_past = True
 
     @staticmethod
     @kernel

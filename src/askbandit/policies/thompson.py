@@ -7,10 +7,13 @@ its tangent exponential, so one uniform number usually shows that no arm's draw 
 
 from math import exp, log, log1p, sqrt
 
-from askbandit.machine.jit import inline
+from askbandit.machine.jit import inline, kernel
 from askbandit.model.arrays import Floats
+from askbandit.policies.best_chance import MEMORY_PER_ARM, chances_of_best
+from askbandit.policies.choice import one_of_best
 from askbandit.policies.incomplete_beta import front_factor
-from askbandit.policies.policy import Policy, State
+from askbandit.policies.policy import Policy
+from askbandit.policies.state import State
 
 _ALPHA, _BETA, _BAR, _MASS, _SLOPE = range(5)  # The columns of the memory.
 _DEPTH = 2.0  # The leader's standard deviations from its mean down to the bar.
@@ -45,22 +48,21 @@ class Thompson(Policy):
     """The largest of one draw from each posterior (Thompson 1933)."""
 
     ignores_pending = True
-    memory_per_arm = 5
+    memory_per_arm = MEMORY_PER_ARM
+
+    @staticmethod
+    @kernel
+    def probabilities(state: State, t: int, out: Floats) -> None:
+        chances_of_best(state.alpha, state.beta, state.memory.ravel(), out)
 
     @staticmethod
     @inline
-    def scores(state: State, t: int, out: Floats) -> None:
-        for arm in range(len(out)):
-            out[arm] = state.rng.beta(state.alpha[arm], state.beta[arm])
-
-    @staticmethod
-    @inline
-    def quick_scores(state: State, t: int, out: Floats) -> None:
-        _quick_scores(state, out)
+    def choose(state: State, t: int, out: Floats) -> int:
+        return _largest_draw(state, out)
 
 
 @inline
-def _quick_scores(state: State, out: Floats) -> None:
+def _largest_draw(state: State, out: Floats) -> int:
     alpha, beta, memory, leader = state.alpha, state.beta, state.memory, 0
     for arm in range(len(out)):
         leader = arm if alpha[arm] > alpha[leader] else leader
@@ -69,6 +71,7 @@ def _quick_scores(state: State, out: Floats) -> None:
     spread = sqrt(mean * (1 - mean) / (seen + 1))
     bar, best = mean - _DEPTH * spread, state.rng.beta(alpha[leader], beta[leader])
     out[leader], luck, clear = best, state.rng.random(), 1.0
+    contested, highest_bar = False, 0.0
     for arm in range(len(out)):
         if arm != leader:
             changed = memory[arm, _ALPHA] != alpha[arm] or memory[arm, _BETA] != beta[arm]
@@ -81,8 +84,12 @@ def _quick_scores(state: State, out: Floats) -> None:
                 clear *= 1 - memory[arm, _MASS]  # The chance of no hit since `luck` was drawn.
                 if luck >= clear:
                     out[arm], luck, clear = _draw_from_envelope(state, arm), state.rng.random(), 1.0
-            best = max(best, out[arm])
+            best, contested = max(best, out[arm]), contested or out[arm] != _BELOW
+            highest_bar = max(highest_bar, memory[arm, _BAR])
+    if not contested and best >= highest_bar:
+        return leader
     for arm in range(len(out)):
         while out[arm] == _BELOW and best < memory[arm, _BAR]:  # It may win after all.
             rate = state.rng.beta(alpha[arm], beta[arm])
             out[arm] = rate if rate <= memory[arm, _BAR] else _BELOW
+    return one_of_best(out, state.rng)

@@ -4,16 +4,14 @@ from math import log, sqrt
 
 from askbandit.machine.jit import inline
 from askbandit.model.arrays import Floats
-from askbandit.policies.policy import Policy, State
+from askbandit.policies.policy import Policy
+from askbandit.policies.state import State
 
 
 @inline
-def log_time(state: State) -> float:
+def log_time(state: State, t: int) -> float:
     """ln t, where t also counts the trials that came with the belief."""
-    time = 0.0
-    for arm in range(len(state.trials)):
-        time += state.trials[arm]
-    return log(max(time, 1.0))
+    return log(max(t + state.earlier_trials, 1.0))
 
 
 class Ucb1(Policy):
@@ -25,7 +23,7 @@ class Ucb1(Policy):
     @staticmethod
     @inline
     def scores(state: State, t: int, out: Floats) -> None:
-        level = 2 * log_time(state)
+        level = 2 * log_time(state, t)
         for arm in range(len(out)):
             trials = state.trials[arm]
             out[arm] = (state.successes[arm] + sqrt(level * trials)) / trials
@@ -40,7 +38,7 @@ class UcbTuned(Policy):
     @staticmethod
     @inline
     def scores(state: State, t: int, out: Floats) -> None:
-        time = log_time(state)
+        time = log_time(state, t)
         for arm in range(len(out)):
             trials = state.trials[arm]
             mean = state.successes[arm] / trials

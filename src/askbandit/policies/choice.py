@@ -1,0 +1,109 @@
+"""From a policy's numbers to a pull, or to each arm's chance of one. All policies share this."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from askbandit.machine.jit import inline
+from askbandit.model.arrays import Floats, Ints
+from askbandit.model.errors import InputError
+from askbandit.model.values import TIE
+from askbandit.policies.state import State
+
+Formula = Callable[[State, int, Floats], None]
+Chooser = Callable[[State, int, Floats], int]
+
+_BROKEN = "a policy gave NaN, or probabilities that do not sum to 1"
+
+
+class Manner(NamedTuple):
+    """The settings of a `Policy` that say how its formula is used, in a form for kernels."""
+
+    gives_probabilities: bool
+    chooses: bool
+    tries_each_first: bool
+    ignores_pending: bool
+    coin: float
+    burn_in: int
+    least: int
+
+
+@inline
+def forced(manner: Manner, state: State, pulls: Ints, t: int, out: Floats) -> bool:
+    """Whether the policy has no say in this pull. If so, `out` marks the arms that may have it."""
+    fewest, untried, owed = t, False, 0
+    for arm in range(len(out)):
+        fewest = min(fewest, pulls[arm])
+        untried |= manner.tries_each_first and state.trials[arm] + pulls[arm] == 0
+        owed += max(manner.least - pulls[arm], 0)
+    opening = fewest < manner.burn_in
+    closing = owed > 0 and owed >= state.horizon - t
+    for arm in range(len(out) if opening or closing or untried else 0):
+        if opening:
+            out[arm] = pulls[arm] == fewest
+        elif closing:
+            out[arm] = pulls[arm] < manner.least
+        else:
+            out[arm] = state.trials[arm] + pulls[arm] == 0
+    return opening or closing or untried
+
+
+@inline
+def to_chances(manner: Manner, out: Floats) -> None:
+    """Turn what the formula gave into each arm's chance of the pull, coin included."""
+    if manner.gives_probabilities:
+        total = 0.0
+        for arm in range(len(out)):
+            total += out[arm] if out[arm] >= 0 else np.nan
+        if not abs(total - 1) < 1e-6:
+            raise InputError(_BROKEN)
+    else:
+        share_among_best(out)
+    for arm in range(len(out) if manner.coin else 0):
+        out[arm] += manner.coin * (1 / len(out) - out[arm])
+
+
+@inline
+def share_among_best(out: Floats) -> None:
+    """Turn scores into chances."""
+    floor, ties, _ = _best(out)
+    for arm in range(len(out)):
+        out[arm] = (out[arm] >= floor) / ties
+
+
+@inline
+def one_of_best(scores: Floats, rng: np.random.Generator) -> int:
+    floor, ties, arm = _best(scores)
+    for _ in range(int(rng.random() * ties) if ties > 1 else 0):
+        arm -= 1
+        while scores[arm] < floor:
+            arm -= 1
+    return arm
+
+
+@inline
+def drawn(chances: Floats, rng: np.random.Generator) -> int:
+    level, total, found = rng.random(), 0.0, 0
+    for arm in range(len(chances)):
+        if total <= level and chances[arm] > 0:
+            found = arm
+        total += chances[arm]
+    return found
+
+
+@inline
+def _best(scores: Floats) -> tuple[float, int, int]:
+    """The least score that ties with the best, how many reach it, and the last that does."""
+    best = -np.inf
+    for arm in range(len(scores)):
+        best = scores[arm] if scores[arm] > best else best
+    floor = best * (1 - 2 * TIE if best > 0 else 1 + 2 * TIE)
+    ties = below = last = 0
+    for arm in range(len(scores)):
+        ties += scores[arm] >= floor
+        below += scores[arm] < floor
+        last = arm if scores[arm] >= floor else last
+    if ties + below < len(scores):
+        raise InputError(_BROKEN)
+    return floor, ties, last

@@ -1,0 +1,83 @@
+"""A policy made ready for a problem: its formula, its tables and its first state."""
+
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numba
+import numpy as np
+
+from askbandit.machine.reference import Reference
+from askbandit.model.arrays import Floats
+from askbandit.model.errors import InputError
+from askbandit.model.problem import Problem
+from askbandit.policies.choice import Formula, Manner
+from askbandit.policies.policy import Policy
+from askbandit.policies.state import State, restart_history
+
+
+@dataclass(frozen=True, eq=False)
+class Player:
+    """What every run of a policy on a problem shares. Threads may use it side by side."""
+
+    policy: Policy
+    problem: Problem
+    formula: Formula
+    manner: Manner
+    parameters: Floats
+    table: Floats
+
+    def new_state(self, rng: np.random.Generator, batch: int = 1) -> State:
+        """The state before the first pull."""
+        belief, horizon, arms = self.problem.belief, self.problem.horizon, len(self.problem.belief)
+        successes, trials = np.array(belief.counts or np.zeros((arms, 2)), float).T
+        counts = [successes, successes, trials, belief.alpha, belief.beta, np.zeros(arms)]
+        state = State(
+            *np.array(counts),
+            earlier_trials=float(trials.sum()),
+            horizon=horizon,
+            batch=batch,
+            parameters=self.parameters,
+            table=self.table,
+            memory=np.zeros((arms, self.policy.memory_per_arm)),
+            history=np.zeros((2 * arms + horizon + 1 if self.policy.needs_history else 0, 3)),
+            rng=rng,
+        )
+        cast(Any, restart_history).py_func(state)
+        return state
+
+
+def new_player(policy: Policy, problem: Problem) -> Player:
+    """Check that the policy suits the problem, and build its tables."""
+    kind, arms = type(policy), len(problem.belief)
+    formula = kind.scores or kind.probabilities
+    if formula is None:
+        raise InputError(f"{kind.__name__} must define scores or probabilities")
+    for name, each in ("burn_in", policy.burn_in), ("least", policy.least):
+        if each * arms > problem.horizon:
+            needs = f"{each * arms:,} pulls for {arms} arms"
+            raise InputError(f"{name}={each} needs {needs}, and the horizon is {problem.horizon:,}")
+    flags = (
+        kind.scores is None,
+        kind.choose is not None,
+        kind.tries_each_first,
+        kind.ignores_pending,
+    )
+    manner = Manner(*flags, float(policy.coin), int(policy.burn_in), int(policy.least))
+    parameters, table = (np.ascontiguousarray(part, float) for part in policy.prepare(problem))
+    return Player(policy, problem, formula, manner, parameters, table)
+
+
+def formula_type(state: State, returns: Any = numba.void) -> Any:
+    """A formula's type in a loop that calls it with `reference(state)`.
+
+    It is a signature alone, so one cached loop serves every policy.
+    """
+    arguments = Reference(numba.typeof(state)), numba.int64, numba.float64[::1]
+    return numba.types.FunctionType(returns(*arguments))
+
+
+def call_loop(loop: Any, formulas: dict[Any, Any], *rest: Any) -> Any:
+    """`loop(*formulas, *rest)`, compiled if they are. `formulas` maps each to its type."""
+    if not all(map(numba.extending.is_jitted, formulas)):
+        return loop.py_func(*formulas, *rest)
+    return loop.compile((*formulas.values(), *map(numba.typeof, rest)))(*formulas, *rest)
