@@ -9,6 +9,7 @@ PACKAGE = Path(ab.__file__).parent
 # A folder may import only itself and those on later lines.
 LAYERS = [
     {"cli"},
+    {"studies", "experiment"},
     {"tables", "plots"},
     {"lab"},
     {"policies"},
