@@ -82,7 +82,9 @@ def _check_ranges(policy: Policy, ranges: Mapping[str, tuple[float, float]]) -> 
         low = limits.real(ends[0], f"the low end of {name}", -1e300, 1e300)
         limits.real(ends[1], f"the high end of {name}", low, 1e300)
         for end in ends:
-            replace(policy, **{name: end})  # The policy refuses what it cannot take.
+            replace(
+                policy, **dict[str, Any]({name: end})
+            )  # The policy refuses what it cannot take.
 
 
 def _parameters(

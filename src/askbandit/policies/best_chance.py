@@ -145,14 +145,15 @@ def integrate(alpha: Floats, beta: Floats, out: Floats) -> None:
     density, below = np.empty((arms, points)), np.empty((arms, points))
     peak, scale, above = np.empty(arms), np.empty(arms), np.zeros(arms)
     logs = np.empty((3, points))
-    top, width = 4.0, 1.0
+    top = 4.0
     for arm in range(arms):
         seen, out[arm] = alpha[arm] + beta[arm], 0.0
         peak[arm] = alpha[arm] * log(alpha[arm] / seen) + beta[arm] * log(beta[arm] / seen)
         scale[arm] = _log_beta(alpha[arm], beta[arm])
         while _side(alpha[arm], beta[arm], peak[arm], _log_rates(top)) <= 0:
             top *= 2
-    while (width := _panel_width(alpha, beta, peak, top, 2 * width)) > 0:
+    width = _panel_width(alpha, beta, peak, top, 2.0)
+    while width:
         for i in range(points):
             logs[0, i], logs[1, i] = _log_rates(top + width / 2 * (_POINTS[i] - 1))
             logs[2, i] = _WEIGHTS[i]
@@ -172,6 +173,7 @@ def integrate(alpha: Floats, beta: Floats, out: Floats) -> None:
             for i in range(points):
                 out[arm] += density[arm, i] * logs[2, i] / below[arm, i]
         top -= width
+        width = _panel_width(alpha, beta, peak, top, 2 * width)
     total = 0.0
     for arm in range(arms):
         total += out[arm]

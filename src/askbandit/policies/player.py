@@ -30,9 +30,13 @@ class Player:
         """The state before the first pull."""
         belief, horizon, arms = self.problem.belief, self.problem.horizon, len(self.problem.belief)
         successes, trials = np.array(belief.counts or np.zeros((arms, 2)), float).T
-        counts = [successes, successes, trials, belief.alpha, belief.beta, np.zeros(arms)]
         state = State(
-            *np.array(counts),
+            successes=successes.copy(),
+            squares=successes.copy(),
+            trials=trials.copy(),
+            alpha=belief.alpha.copy(),
+            beta=belief.beta.copy(),
+            weighted=np.zeros(arms),
             earlier_trials=float(trials.sum()),
             horizon=horizon,
             batch=batch,
