@@ -11,6 +11,7 @@ LAYERS = [
     {"cli"},
     {"studies", "experiment"},
     {"tables", "plots"},
+    {"evaluation"},
     {"lab"},
     {"policies"},
     {"advisor"},

@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from askbandit.advisor.decision import Decision as Decision
     from askbandit.advisor.perfect import Worth as Worth
     from askbandit.advisor.perfect import perfect_value as perfect_value
+    from askbandit.evaluation.evaluate import evaluate as evaluate
+    from askbandit.evaluation.results import Evaluation as Evaluation
+    from askbandit.exact.solution import Solution as Solution
+    from askbandit.exact.solution import solve as solve
     from askbandit.exact.solver import optimal_value as optimal_value
     from askbandit.indices.gittins import gittins_index as gittins_index
     from askbandit.information.cross import belief_gain as belief_gain
@@ -28,6 +32,7 @@ if TYPE_CHECKING:
     from askbandit.model.problem import Advice as Advice
     from askbandit.model.problem import Problem as Problem
     from askbandit.plots.decision import plot_decision as plot_decision
+    from askbandit.plots.evaluation import plot_evaluation as plot_evaluation
     from askbandit.plots.simulation import plot_simulation as plot_simulation
     from askbandit.policies.policy import Policy as Policy
     from askbandit.policies.state import State as State
@@ -42,11 +47,13 @@ _HOMES = {
     "Belief": "model.belief",
     "Counts": "tables.counts",
     "Decision": "advisor.decision",
+    "Evaluation": "evaluation.results",
     "InputError": "model.errors",
     "Policy": "policies.policy",
     "PolicyResult": "lab.results",
     "Problem": "model.problem",
     "Simulation": "lab.results",
+    "Solution": "exact.solution",
     "State": "policies.state",
     "TooLargeError": "model.errors",
     "Tuning": "lab.tuning",
@@ -54,14 +61,17 @@ _HOMES = {
     "advise": "advisor.advise",
     "belief_gain": "information.cross",
     "cross_value": "information.cross",
+    "evaluate": "evaluation.evaluate",
     "flow_value": "information.flow",
     "gittins_index": "indices.gittins",
     "optimal_value": "exact.solver",
     "perfect_value": "advisor.perfect",
     "plot_decision": "plots.decision",
+    "plot_evaluation": "plots.evaluation",
     "plot_simulation": "plots.simulation",
     "read_counts": "tables.read",
     "simulate": "lab.simulate",
+    "solve": "exact.solution",
     "source_value": "information.cross",
     "tune": "lab.tuning",
     "vpi": "information.myopic",

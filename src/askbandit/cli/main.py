@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from askbandit.cli import advise, index, simulate, tune
+from askbandit.cli import advise, evaluate, index, simulate, solve, tune
 from askbandit.cli.terminal import note
 from askbandit.model.errors import AskbanditError
 
@@ -20,6 +20,8 @@ app = typer.Typer(
 )
 app.command()(advise.advise)
 app.command()(index.index)
+app.command()(solve.solve)
+app.command()(evaluate.evaluate)
 app.command()(simulate.simulate)
 app.command()(tune.tune)
 

@@ -25,11 +25,27 @@ class Size(NamedTuple):
     seconds: float
 
 
-def size_of(problem: Problem, sweeps: Sequence[range]) -> Size:
-    """The size of the distinct `sweeps`, run in turn. Each is a range of numbers of asks made."""
+def usable_memory() -> float:
+    """The bytes that one task may take."""
+    return float(_MEMORY_SHARE * psutil.virtual_memory().available)
+
+
+def mark_width(problem: Problem) -> int:
+    """The bytes that hold the best moves of a vector of states, where they are kept."""
+    marks = 2 * len(problem.belief) + 1 if problem.advice.budget else len(problem.belief)
+    return (marks * LANES + 7) // 8
+
+
+def size_of(problem: Problem, sweeps: Sequence[range], keep: bool = False) -> Size:
+    """The size of the distinct `sweeps`, run in turn, if they `keep` every best move or not.
+
+    Each is a range of numbers of asks made.
+    """
     if _digits(problem) > _HOPELESS:
         return Size(inf, inf, inf)
-    parts = [[_stage(problem, asks, asks < sweep[-1]) for asks in sweep] for sweep in set(sweeps)]
+    parts = [
+        [_stage(problem, asks, asks < sweep[-1], keep) for asks in sweep] for sweep in set(sweeps)
+    ]
     return Size(
         states=sum(stage.states for part in parts for stage in part),
         memory=max(sum(stage.memory for stage in part) for part in parts),
@@ -37,17 +53,17 @@ def size_of(problem: Problem, sweeps: Sequence[range]) -> Size:
     )
 
 
-def refuse_if_too_large(problem: Problem, sweeps: Sequence[range]) -> None:
+def refuse_if_too_large(problem: Problem, sweeps: Sequence[range], keep: bool = False) -> None:
     """Raise `TooLargeError`, with the largest horizon that fits, unless this machine can do it."""
-    memory = _MEMORY_SHARE * psutil.virtual_memory().available
+    memory = usable_memory()
 
     def too_large(horizon: int) -> bool:
-        size = size_of(replace(problem, horizon=horizon), sweeps)
+        size = size_of(replace(problem, horizon=horizon), sweeps, keep)
         return size.memory > memory or size.seconds > MAX_HOURS * 3600
 
     if not too_large(problem.horizon):
         return
-    size = size_of(problem, sweeps)
+    size = size_of(problem, sweeps, keep)
     needs = (
         f"has more than 10^{int(_digits(problem))} states"
         if size.states == inf
@@ -69,7 +85,7 @@ def _digits(problem: Problem) -> float:
     return (lgamma(samples + axes + 1) - lgamma(samples + 1) - lgamma(axes + 1)) / log(10)
 
 
-def _stage(problem: Problem, asks: int, can_ask: bool) -> Size:
+def _stage(problem: Problem, asks: int, can_ask: bool, keep: bool) -> Size:
     """The layers with `asks` asks made. They overwrite each other."""
     arms, size, pulls = len(problem.belief), problem.advice.size, problem.horizon - 1
     samples = pulls + asks * size
@@ -82,10 +98,13 @@ def _stage(problem: Problem, asks: int, can_ask: bool) -> Size:
     places = states * (1 + (LANES - 1) * rows)
     edges = min(3 * rows, 1)  # Copies at the edge between two threads, as a share of the layer.
     memory = 8 * places * (1 + edges) + 16 * (blocks * (arms + 3) + chances)
+    if keep:
+        padded = all_states * (1 + (LANES - 1) * 2 * arms / (pulls + 2 * arms))
+        memory += padded / LANES * mark_width(problem) + 32 * all_blocks * (arms + 3)
 
     # Nanoseconds, fitted to measurements. Short rows and small planes cost more for each state.
     planes = rows * (2 * arms - 2) / (pulls + 2 * arms - 2)
-    per_state = (0.2 * arms + 3 * rows + 1.5 * arms * planes) * outcomes
+    per_state = (0.2 * arms + 3 * rows + 1.5 * arms * planes) * outcomes * (3 if keep else 1)
     per_block = arms * (arms / 8 + 90) + 3 * outcomes * (samples + arms)
     nanoseconds = all_states * per_state + all_blocks * per_block + problem.horizon * 2e5
     return Size(all_states, memory, nanoseconds / 1e9)

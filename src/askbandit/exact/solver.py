@@ -86,9 +86,10 @@ def _solve(
 
 def _start(problem: Problem, asks_made: range, threads: int, tally: Tally) -> _Start:
     start = _Start(0.0, *np.zeros((2, len(problem.belief))))
-    for pulls, asks, layer in sweep(problem, asks_made, threads):
-        tally.add(int((layer.samples + 1).prod(axis=1).sum()))
-        match pulls, asks:
+    for step in sweep(problem, asks_made, threads):
+        tally.add(step.states)
+        layer = step.layer
+        match step.pulls, step.asks:
             case 0, 0:
                 start.value = float(layer.values[layer.start[0]])
             case 1, 0:

@@ -1,6 +1,6 @@
 """Backward induction from the end of the horizon to its start, layer by layer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -10,9 +10,13 @@ from askbandit.exact.bellman import back_up
 from askbandit.exact.layout import Layer, blocks_after
 from askbandit.exact.stage import Stage, no_blocks
 from askbandit.machine.threads import thread_pool
-from askbandit.model.problem import Problem
+from askbandit.model.arrays import Floats
+from askbandit.model.problem import Advice, Problem
 
 _LEAST_SHARE = 1 << 18  # Fewer states do not pay for handing them to another thread.
+
+Fill = Callable[[int, int, Layer, Layer, Layer], None]
+"""Given the pulls and asks made, fills some blocks from the layers after a pull and an ask."""
 
 
 class Step(NamedTuple):
@@ -22,11 +26,17 @@ class Step(NamedTuple):
     asks: int
     layer: Layer
 
+    @property
+    def states(self) -> int:
+        return int((self.layer.samples + 1).prod(axis=1).sum())
 
-def sweep(problem: Problem, asks_made: range, threads: int) -> Iterator[Step]:
+
+def sweep(
+    problem: Problem, asks_made: range, threads: int, fill: Fill | None = None
+) -> Iterator[Step]:
     """Solve every layer with a number of asks in `asks_made`, allowing none past the last."""
     arms, size = len(problem.belief), problem.advice.size
-    fill = partial(back_up, np.array(problem.belief.arms), size, problem.advice.cost)
+    fill = fill or partial(_fill_values, np.array(problem.belief.arms), problem.advice)
     assert arms > 1, "the layout has a row axis and a plane axis"
     last = problem.horizon - 1
     stages = {asks: Stage(blocks_after(arms, last, asks, size), threads) for asks in asks_made}
@@ -35,9 +45,13 @@ def sweep(problem: Problem, asks_made: range, threads: int) -> Iterator[Step]:
             asked, least_share = no_blocks(arms), _LEAST_SHARE
             for asks, stage in reversed(stages.items()):
                 own, *others = stage.step_back(blocks_after(arms, pulls, asks, size), least_share)
-                tasks = [pool.submit(fill, *share, asked) for share in others]
-                fill(*own, asked)
+                tasks = [pool.submit(fill, pulls, asks, *share, asked) for share in others]
+                fill(pulls, asks, *own, asked)
                 for task in tasks:
                     task.result()
                 yield Step(pulls, asks, stage.layer)
                 asked, least_share = stage.layer, _LEAST_SHARE // (size + 1) + 1
+
+
+def _fill_values(prior: Floats, advice: Advice, pulls: int, asks: int, *layers: Layer) -> None:
+    back_up(prior, advice.size, advice.cost, *layers)

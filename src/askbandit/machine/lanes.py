@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     def prefetch(array: Floats, at: int) -> None: ...
     def spread(number: float) -> Lanes: ...
     def maximum(first: Lanes, second: Lanes) -> Lanes: ...
+    def at_least(first: Lanes, second: Lanes) -> int: ...
 
 else:
     Lanes = _LanesType
@@ -95,6 +96,16 @@ else:
             return builder.select(builder.fcmp_ordered(">", *args), *args)
 
         return _LANES(_LANES, _LANES), emit
+
+    @intrinsic
+    def at_least(_, first, second):
+        """A bit for each lane, set where `first` ≥ `second`."""
+
+        def emit(context, builder, signature, args):
+            bits = builder.bitcast(builder.fcmp_ordered(">=", *args), ir.IntType(LANES))
+            return builder.zext(bits, ir.IntType(64))
+
+        return types.int64(_LANES, _LANES), emit
 
 
 def aligned_zeros(length: int) -> Floats:

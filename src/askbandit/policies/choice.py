@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from askbandit.exact.record import forced_by
 from askbandit.machine.jit import inline
 from askbandit.model.arrays import Floats, Ints
 from askbandit.model.errors import InputError
@@ -32,21 +33,13 @@ class Manner(NamedTuple):
 @inline
 def forced(manner: Manner, state: State, pulls: Ints, t: int, out: Floats) -> bool:
     """Whether the policy has no say in this pull. If so, `out` marks the arms that may have it."""
-    fewest, untried, owed = t, False, 0
-    for arm in range(len(out)):
-        fewest = min(fewest, pulls[arm])
-        untried |= manner.tries_each_first and state.trials[arm] + pulls[arm] == 0
-        owed += max(manner.least - pulls[arm], 0)
-    opening = fewest < manner.burn_in
-    closing = owed > 0 and owed >= state.horizon - t
-    for arm in range(len(out) if opening or closing or untried else 0):
-        if opening:
-            out[arm] = pulls[arm] == fewest
-        elif closing:
-            out[arm] = pulls[arm] < manner.least
-        else:
-            out[arm] = state.trials[arm] + pulls[arm] == 0
-    return opening or closing or untried
+    if forced_by(manner.burn_in, manner.least, pulls, state.horizon - t, out):
+        return True
+    untried = False
+    for arm in range(len(out) if manner.tries_each_first else 0):
+        out[arm] = state.trials[arm] + pulls[arm] == 0
+        untried |= out[arm] > 0
+    return untried
 
 
 @inline
@@ -68,8 +61,9 @@ def to_chances(manner: Manner, out: Floats) -> None:
 def share_among_best(out: Floats) -> None:
     """Turn scores into chances."""
     floor, ties, _ = _best(out)
+    share = 1 / ties
     for arm in range(len(out)):
-        out[arm] = (out[arm] >= floor) / ties
+        out[arm] = share if out[arm] >= floor else 0.0
 
 
 @inline

@@ -1,27 +1,27 @@
 """Policies that plan over all arms together."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
 
-from askbandit.exact.sweep import sweep
-from askbandit.exact.whole import copy_layer, rank
+from askbandit.exact.layout import find, pitch
+from askbandit.exact.record import is_marked
+from askbandit.exact.size import mark_width, size_of
+from askbandit.exact.solution import packed, solve
 from askbandit.machine.jit import inline, kernel
-from askbandit.machine.threads import worker_count
-from askbandit.model import limits
 from askbandit.model.arrays import Floats
-from askbandit.model.errors import TooLargeError
+from askbandit.model.errors import InputError, TooLargeError
 from askbandit.model.problem import Problem
 from askbandit.policies.policy import Policy
 from askbandit.policies.state import State
 
-MAX_OPTIMAL_ARMS = 20
-MAX_OPTIMAL_STATES = 2 * 10**8
+MAX_OPTIMAL_STATES = 4 * 10**9
 MAX_MYOPIC_MOVES = 10**6
 MODES = {"choices": ("constant", "dynamic")}
+_SAMPLES, _START = range(2)  # The columns of the memory of `Optimal`.
 
 
 @inline
@@ -30,36 +30,62 @@ def planning_horizon(state: State, t: int) -> int:
     return max(int(state.parameters[0] - state.parameters[1] * t), 1)
 
 
+@dataclass(frozen=True)
 class Optimal(Policy):
-    """The Bayes-optimal policy. With pulls pending, it plays the nearest whole counts."""
+    """The Bayes-optimal policy. It plans for `coin`, `burn_in` and `least` unless `mode` is plain.
+
+    With pulls pending, it plays the nearest whole counts.
+    """
+
+    mode: str = field(default="planned", metadata={"choices": ("planned", "plain")})
+    memory_per_arm = 2
 
     def prepare(self, problem: Problem) -> tuple[Floats, Floats]:
-        axes = 2 * limits.whole(len(problem.belief), "the arms of optimal", 1, MAX_OPTIMAL_ARMS)
-        states = comb(problem.horizon - 1 + axes, axes)
-        if states > MAX_OPTIMAL_STATES:
+        """The ask size, the marks' width, the prior and the blocks; and the marks."""
+        if len(problem.belief) == 1:
+            return np.zeros(0), np.zeros(0)
+        if size_of(problem, [range(problem.advice.budget + 1)], True).states > MAX_OPTIMAL_STATES:
             limit = f"{MAX_OPTIMAL_STATES:,} states"
             raise TooLargeError(f"optimal would need over {limit} here; try fh-gittins")
-        values = np.zeros(states)
-        if len(problem.belief) > 1:  # One arm leaves no choice, and the solver needs two.
-            for step in sweep(problem, range(1), worker_count(None)):
-                copy_layer(step.layer, values)
-        return np.ravel(problem.belief.arms), values
+        coin, burn_in, least = (0, 0, 0) if self.mode == "plain" else astuple(self)[:3]
+        blocks, marks = packed(solve(problem, coin=coin, burn_in=burn_in, least=least))
+        head = [problem.advice.size, mark_width(problem), *np.ravel(problem.belief.arms)]
+        return np.concatenate([head, blocks.ravel()]), marks.view(float)
 
     @staticmethod
-    @kernel
+    @inline
     def scores(state: State, t: int, out: Floats) -> None:
-        start, counts = state.parameters, np.empty(2 * len(out), np.int64)
+        parameters, memory, out[0] = state.parameters, state.memory, 1.0
+        if len(out) == 1:
+            return
+        place, stride, moved = 0, 1, t == 0
         for arm in range(len(out)):
-            wins = state.alpha[arm] - start[2 * arm]
-            samples = round(wins + state.beta[arm] - start[2 * arm + 1])
-            counts[2 * arm], counts[2 * arm + 1] = round(wins), samples - round(wins)
+            wins = state.alpha[arm] - parameters[2 + 2 * arm]
+            samples = int(wins + state.beta[arm] - parameters[3 + 2 * arm] + 0.5)
+            moved |= samples != memory[arm, _SAMPLES]
+            memory[arm, _SAMPLES] = samples
+            place += int(wins + 0.5) * stride
+            stride = stride * (samples + 1) if arm else pitch(samples)
+        if moved:
+            memory[0, _START] = _block_start(state, t)
+        marks, start = state.table.view(np.uint8), int(memory[0, _START])
         for arm in range(len(out)):
-            out[arm] = mean = state.alpha[arm] / (state.alpha[arm] + state.beta[arm])
-            if t + 1 < state.horizon:
-                for outcome, chance in ((2 * arm, mean), (2 * arm + 1, 1 - mean)):
-                    counts[outcome] += 1
-                    out[arm] += chance * state.table[rank(counts)]
-                    counts[outcome] -= 1
+            out[arm] = is_marked(marks, int(parameters[1]), start, place, arm)
+
+
+@kernel
+def _block_start(state: State, t: int) -> float:
+    """Where the marks start for the samples in the memory."""
+    arms = len(state.alpha)
+    blocks, key = state.parameters[2 + 2 * arms :].reshape(-1, arms + 3), np.zeros(arms + 2)
+    for arm in range(arms):
+        key[2 + arm] = state.memory[arm, _SAMPLES]
+    key[0], key[1] = (key.sum() - t) / state.parameters[0], t
+    block = blocks[find(blocks, key, -1, 0)]  # type: ignore[arg-type]
+    for column in range(arms + 2):
+        if block[column] != key[column]:
+            raise InputError("optimal has no plan for these counts")
+    return float(block[-1])
 
 
 @dataclass(frozen=True)

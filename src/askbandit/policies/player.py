@@ -1,6 +1,8 @@
 """A policy made ready for a problem: its formula, its tables and its first state."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 import numba
@@ -8,6 +10,7 @@ import numpy as np
 
 from askbandit.machine.reference import Reference
 from askbandit.model.arrays import Floats
+from askbandit.model.design import checked_design
 from askbandit.model.errors import InputError
 from askbandit.model.problem import Problem
 from askbandit.policies.choice import Formula, Manner
@@ -52,21 +55,18 @@ class Player:
 
 def new_player(policy: Policy, problem: Problem) -> Player:
     """Check that the policy suits the problem, and build its tables."""
-    kind, arms = type(policy), len(problem.belief)
+    kind = type(policy)
     formula = kind.scores or kind.probabilities
     if formula is None:
         raise InputError(f"{kind.__name__} must define scores or probabilities")
-    for name, each in ("burn_in", policy.burn_in), ("least", policy.least):
-        if each * arms > problem.horizon:
-            needs = f"{each * arms:,} pulls for {arms} arms"
-            raise InputError(f"{name}={each} needs {needs}, and the horizon is {problem.horizon:,}")
+    design = checked_design(problem, policy.coin, policy.burn_in, policy.least)
     flags = (
         kind.scores is None,
         kind.choose is not None,
         kind.tries_each_first,
         kind.ignores_pending,
     )
-    manner = Manner(*flags, float(policy.coin), int(policy.burn_in), int(policy.least))
+    manner = Manner(*flags, *design)
     parameters, table = (np.ascontiguousarray(part, float) for part in policy.prepare(problem))
     return Player(policy, problem, formula, manner, parameters, table)
 
@@ -80,8 +80,15 @@ def formula_type(state: State, returns: Any = numba.void) -> Any:
     return numba.types.FunctionType(returns(*arguments))
 
 
-def call_loop(loop: Any, formulas: dict[Any, Any], *rest: Any) -> Any:
-    """`loop(*formulas, *rest)`, compiled if they are. `formulas` maps each to its type."""
+def bound_loop(loop: Any, formulas: dict[Any, Any], *example: Any) -> Callable[..., Any]:
+    """`loop` with its first arguments bound to `formulas`, a map from each to its type.
+
+    It is compiled if they are, for further arguments like `example`.
+    """
     if not all(map(numba.extending.is_jitted, formulas)):
-        return loop.py_func(*formulas, *rest)
-    return loop.compile((*formulas.values(), *map(numba.typeof, rest)))(*formulas, *rest)
+        return partial(loop.py_func, *formulas)
+    return partial(loop.compile((*formulas.values(), *map(numba.typeof, example))), *formulas)
+
+
+def call_loop(loop: Any, formulas: dict[Any, Any], *rest: Any) -> Any:
+    return bound_loop(loop, formulas, *rest)(*rest)

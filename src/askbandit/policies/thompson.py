@@ -7,7 +7,7 @@ its tangent exponential, so one uniform number usually shows that no arm's draw 
 
 from math import exp, log, log1p, sqrt
 
-from askbandit.machine.jit import inline, kernel
+from askbandit.machine.jit import inline
 from askbandit.model.arrays import Floats
 from askbandit.policies.best_chance import MEMORY_PER_ARM, chances_of_best
 from askbandit.policies.choice import one_of_best
@@ -51,7 +51,7 @@ class Thompson(Policy):
     memory_per_arm = MEMORY_PER_ARM
 
     @staticmethod
-    @kernel
+    @inline
     def probabilities(state: State, t: int, out: Floats) -> None:
         chances_of_best(state.alpha, state.beta, state.memory.ravel(), out)
 

@@ -1,0 +1,40 @@
+"""One policy, evaluated exactly."""
+
+import numpy as np
+
+from askbandit.evaluation.figures import best_rate, exact_figures
+from askbandit.evaluation.forward import forward, refuse_large
+from askbandit.evaluation.power import error_rates
+from askbandit.evaluation.question import Question
+from askbandit.evaluation.results import PolicyEvaluation
+from askbandit.machine.threads import Progress
+from askbandit.policies.player import new_player
+from askbandit.policies.policy import Policy
+
+
+def evaluate_exactly(
+    question: Question, name: str, policy: Policy, progress: Progress, patience: float
+) -> PolicyEvaluation:
+    problem, rates, tests = question.problem, question.rates, question.tests
+    refuse_large(problem)
+    player = new_player(policy, problem)
+    endings, earned = forward(player, rates, question.workers, progress, patience)
+    p_values = {key: test.p_values(problem.belief, endings) for key, test in tests.items()}
+    rejects = {key: p_values[key] <= test.level for key, test in tests.items()}
+    (figures,) = exact_figures(problem, endings, rejects, [rates])
+    return PolicyEvaluation(
+        **vars(figures),
+        name=name,
+        method="exact",
+        reason=None,
+        regret_se=0.0,
+        checkpoints=np.arange(1, problem.horizon + 1),
+        regret_over_time=(best_rate(problem, rates) - earned).clip(0).cumsum(),
+        tests=tuple(
+            error_rates(problem, endings, key, test, p_values[key], rates)
+            for key, test in tests.items()
+        ),
+        grid=tuple(
+            exact_figures(problem, endings, rejects, question.grid) if question.grid else ()
+        ),
+    )

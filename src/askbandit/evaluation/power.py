@@ -1,0 +1,69 @@
+"""A test's exact type I error and power, and the cut-off that holds its level."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+import numpy as np
+
+from askbandit.evaluation.figures import chances_in_pieces
+from askbandit.evaluation.forward import Endings
+from askbandit.evaluation.hypotheses import Hypothesis
+from askbandit.evaluation.nature import Rates
+from askbandit.evaluation.results import ErrorRates
+from askbandit.model.arrays import Bools, Floats
+from askbandit.model.problem import Problem
+
+_CURVE = np.arange(41) / 40
+
+
+def null_rate(problem: Problem, test: Hypothesis, rates: Rates) -> float:
+    """The control's true rate, or its mean."""
+    return float((rates or problem.belief.means)[test.control - 1])
+
+
+def error_rates(
+    problem: Problem, endings: Endings, name: str, test: Hypothesis, p_values: Floats, rates: Rates
+) -> ErrorRates:
+    totals, rejected = endings.successes.sum(axis=1), p_values <= test.level
+    # Under the null, an ending's chance depends on its weight and its total successes alone.
+    nulls, wins = (
+        np.c_[[null_rate(problem, test, rates), *test.null_rates]],
+        np.arange(problem.horizon + 1),
+    )
+    likelihood = nulls**wins * (1 - nulls) ** wins[::-1]
+
+    def type_one(rejects: Bools) -> Floats:
+        weights = np.bincount(totals[rejects], endings.weights[rejects], len(wins))
+        return np.asarray(likelihood @ weights)
+
+    def power(rejects: Bools, scenarios: Sequence[Rates]) -> list[float]:
+        pieces = chances_in_pieces(problem, endings.part(rejects), scenarios)
+        found = sum((chances.sum(axis=0) for _, chances in pieces), np.zeros(len(scenarios)))
+        return [min(float(chance), 1.0) for chance in found]
+
+    cutoffs = np.unique(p_values[p_values < 1])
+    held = bisect_left(
+        cutoffs, True, key=lambda p: bool(type_one(p_values <= p)[1:].max() > test.level)
+    )
+    cutoff = float(cutoffs[held - 1]) if held else None
+    at_control, *curve = type_one(rejected).tolist()
+    return ErrorRates(
+        name=name,
+        level=test.level,
+        power=power(rejected, [rates])[0],
+        type_one=at_control,
+        worst_type_one=max(curve),
+        cutoff=cutoff,
+        power_at_cutoff=0.0 if cutoff is None else power(p_values <= cutoff, [rates])[0],
+        null_curve=dict(zip(test.null_rates.round(9).tolist(), curve, strict=True)),
+        power_curve=dict(
+            zip(_CURVE.tolist(), power(rejected, _varied(problem, test, rates)), strict=True)
+        ),
+    )
+
+
+def _varied(problem: Problem, test: Hypothesis, rates: Rates) -> list[Rates]:
+    """The rates, or the means, with the last arm but the control at each rate of the curve."""
+    fixed = list(rates or problem.belief.means)
+    arm = len(fixed) - 1 - (test.control == len(fixed))
+    return [(*fixed[:arm], rate, *fixed[arm + 1 :]) for rate in _CURVE]
