@@ -12,7 +12,7 @@ import askbandit as ab
 from askbandit.indices.best_arm import standing
 from askbandit.indices.table import index_table, look_up
 from askbandit.model.spec import parse_spec
-from askbandit.policies.best_chance import MEMORY_PER_ARM, chances_of_best
+from askbandit.policies.best_chance import MEMORY, chances_of_best
 from askbandit.policies.empirical import largest_mean
 from askbandit.policies.ids import regret_and_gain
 from askbandit.policies.incomplete_beta import tail_exceeds, upper_quantile, upper_tail
@@ -92,7 +92,7 @@ def test_quick_thompson_picks_each_arm_as_often_as_it_is_best(wins, trials):
 
 @given(st.lists(st.tuples(shapes, shapes), min_size=1, max_size=8), st.randoms())
 def test_chances_of_being_best_stay_exact_as_the_counts_wander(arms, random):
-    start, memory = np.array(arms).T, np.zeros(MEMORY_PER_ARM * len(arms))
+    start, memory = np.array(arms).T, np.zeros(MEMORY)
     found = np.zeros(len(arms))
     for most in 0, 1, 30, 300, 2, 0:
         alpha, beta = np.ascontiguousarray(

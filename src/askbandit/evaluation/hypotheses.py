@@ -11,7 +11,7 @@ from askbandit.model import limits
 from askbandit.model.arrays import Floats, Ints
 from askbandit.model.belief import Belief
 from askbandit.model.errors import InputError
-from askbandit.policies.best_chance import MEMORY_PER_ARM, chances_of_best
+from askbandit.policies.best_chance import MEMORY, chances_of_best
 
 _DIGITS = 10  # p-values that agree this far are one value, and no cut-off may part them.
 
@@ -97,7 +97,7 @@ def chance_picked_is_best(prior: Floats, successes: Ints, trials: Ints, picks: F
     """By each ending's posterior. `picks` has each arm's share, in one row or a row per ending."""
     arms, found = len(prior), np.zeros(len(trials))
     alpha, beta, best = np.empty(arms), np.empty(arms), np.empty(arms)
-    memory = np.zeros(arms * MEMORY_PER_ARM)
+    memory = np.zeros(MEMORY)
     for ending in range(len(found)):
         for arm in range(arms):
             alpha[arm] = prior[arm, 0] + successes[ending, arm]

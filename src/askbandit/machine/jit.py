@@ -15,7 +15,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and keep the result on disk."""
-    return _compiled(function)
+    return _compiled(function, _nrt=True)  # Or it would take after a caller that is `inline`.
 
 
 def inline(function: Function) -> Function:

@@ -20,7 +20,7 @@ from askbandit.machine.jit import inline, kernel
 from askbandit.model.arrays import Floats
 
 _MOST_ARMS = 6
-MEMORY_PER_ARM = -(-(2**_MOST_ARMS + 2 * _MOST_ARMS) // _MOST_ARMS)
+MEMORY = 2**_MOST_ARMS + 2 * _MOST_ARMS
 _LONGEST_WALK = 2_000
 _STEPS = 200_000  # Between fresh starts, which keeps rounding errors from adding up.
 _LEAST = 1e-200  # Of I(all arms), the smallest of the integrals' scales.

@@ -9,7 +9,7 @@ from math import exp, log, log1p, sqrt
 
 from askbandit.machine.jit import inline
 from askbandit.model.arrays import Floats
-from askbandit.policies.best_chance import MEMORY_PER_ARM, chances_of_best
+from askbandit.policies.best_chance import MEMORY, chances_of_best
 from askbandit.policies.choice import one_of_best
 from askbandit.policies.incomplete_beta import front_factor
 from askbandit.policies.policy import Policy
@@ -48,12 +48,12 @@ class Thompson(Policy):
     """The largest of one draw from each posterior (Thompson 1933)."""
 
     ignores_pending = True
-    memory_per_arm = MEMORY_PER_ARM
+    memory_per_arm = MEMORY
 
     @staticmethod
     @inline
     def probabilities(state: State, t: int, out: Floats) -> None:
-        chances_of_best(state.alpha, state.beta, state.memory.ravel(), out)
+        chances_of_best(state.alpha, state.beta, state.memory[0], out)
 
     @staticmethod
     @inline
