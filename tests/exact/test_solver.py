@@ -118,10 +118,30 @@ def test_timing_beats_the_thesis_rule_on_its_counterexample():
     assert decision.expected_successes == pytest.approx(4.813565006, abs=1e-9)
 
 
+@given(st.lists(st.integers(1, 2), min_size=2, max_size=5), st.integers(1, 9), st.integers(1, 5))
+def test_twins_in_any_grouping_have_the_values_of_arms_that_barely_differ(kinds, horizon, size):
+    twins, apart = (
+        exact([(kind + gap * arm, 1) for arm, kind in enumerate(kinds)], horizon, 2, size, 0.01)
+        for gap in (0, 1e-13)
+    )
+    for name in "pull_value", "ask_value", "information_value":
+        assert column(twins, name) == pytest.approx(column(apart, name), abs=1e-11)
+
+
+@given(st.lists(st.integers(1, 3), min_size=2, max_size=6), st.integers(1, 9))
+def test_the_estimate_counts_the_states_that_twins_leave(kinds, horizon):
+    problem = ab.Problem(ab.Belief([(kind, 1) for kind in kinds]), horizon)
+    walked = sum(step.states for step in sweep.sweep(problem, range(1), 1))
+    assert size_of(problem, [range(1)]).states == pytest.approx(walked)
+
+
 @pytest.mark.parametrize(("arms", "horizon", "size"), [(2, 40, 1), (3, 14, 5), (5, 7, 2)])
 @pytest.mark.parametrize("workers", [2, 3, 16])
-def test_any_number_of_threads_gives_the_same_bits(monkeypatch, arms, horizon, size, workers):
-    belief = [(1 + arm, 2) for arm in range(arms)]
+@pytest.mark.parametrize("kinds", [1, 2, 5])
+def test_any_number_of_threads_gives_the_same_bits(
+    monkeypatch, arms, horizon, size, workers, kinds
+):
+    belief = [(1 + arm % kinds, 2) for arm in range(arms)]
     alone = exact(belief, horizon, 2, size, workers=1)
     monkeypatch.setattr(sweep, "_LEAST_SHARE", 1)
     assert exact(belief, horizon, 2, size, workers=workers) == alone

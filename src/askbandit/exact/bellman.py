@@ -12,6 +12,7 @@ from askbandit.exact.moves import (
     pull_value,
     row_growth,
 )
+from askbandit.exact.symmetry import unfold
 from askbandit.machine.jit import inline, kernel
 from askbandit.machine.lanes import LANES, load, maximum, prefetch, spread, store
 from askbandit.model.arrays import Floats, Ints
@@ -21,7 +22,7 @@ _PREFETCH = 256  # States ahead. The processor's own prefetcher stops at every p
 
 @kernel
 def back_up(
-    prior: Floats, size: int, cost: float, layer: Layer, pulled: Layer, asked: Layer
+    prior: Floats, size: int, cost: float, above: Ints, layer: Layer, pulled: Layer, asked: Layer
 ) -> None:
     """Fill the blocks of `layer`, in order, with the best of
 
@@ -29,16 +30,18 @@ def back_up(
         ask a:   E[asked(state after `size` samples of a)] − cost
 
     `prior[a]` is (α, β), for two arms or more. A `pulled` without blocks is the end of the
-    horizon, and holds zeros. An `asked` without blocks means that no ask is left.
+    horizon, and holds zeros. An `asked` without blocks means that no ask is left. `above` gives
+    the order of twins.
     """
     arms = len(prior)
     pulls = new_moves(pulled, arms, 1, layer.samples)
     asks = new_moves(asked, arms if len(asked.samples) else 0, size, layer.samples)
-    wins = np.zeros(arms, np.int64)
+    wins, work = np.zeros(arms, np.int64), np.zeros((4, arms), np.int64)
     for block in range(len(layer.samples)):
         samples, start = layer.samples[block], layer.start[block]
-        aim(pulls, prior, samples, start, pulled)
-        aim(asks, prior, samples, start, asked)
+        for moves, after in (pulls, pulled), (asks, asked):
+            aim(moves, prior, samples, start, after)
+            unfold(moves, above, samples, start, after, work)
         _back_up_block(layer.values, start, samples, wins, pulls, asks, cost)
 
 

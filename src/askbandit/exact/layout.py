@@ -19,19 +19,29 @@ from askbandit.model.arrays import Floats, Ints
 
 
 class Layer(NamedTuple):
-    """A layer's blocks in lexicographic order: the samples per arm, and where each starts."""
+    """A layer's blocks in lexicographic order: the samples per arm, and where each starts.
+
+    From `spare` on, `values` has room that the reading thread may write.
+    """
 
     samples: Ints
     start: Ints
     values: Floats
+    spare: int = 0
 
 
-def blocks_after(arms: int, pulls: int, asks: int, ask_size: int) -> Ints:
-    """The samples per arm of each block that `pulls` pulls and `asks` asks can reach."""
+def blocks_after(
+    arms: int, pulls: int, asks: int, ask_size: int, above: Ints | None = None
+) -> Ints:
+    """The samples per arm of each block that `pulls` pulls and `asks` asks can reach.
+
+    No arm a has more than arm `above[a]`, which is an earlier one, the last, or −1 for none.
+    """
+    above = np.full(arms, -1) if above is None else above
     size = ask_size if asks else 1
-    count = _list_samples(np.empty((0, arms), np.int64), pulls, asks, size)
+    count = _list_samples(np.empty((0, arms), np.int64), pulls, asks, size, above)
     samples = np.empty((count, arms), np.int64)
-    _list_samples(samples, pulls, asks, size)
+    _list_samples(samples, pulls, asks, size, above)
     return samples
 
 
@@ -63,7 +73,7 @@ def pitch(samples: int) -> int:
 
 
 @kernel
-def _list_samples(found: Ints, pulls: int, asks: int, size: int) -> int:
+def _list_samples(found: Ints, pulls: int, asks: int, size: int, above: Ints) -> int:
     """Count the ways to share the samples among the arms, and write them if `found` has room.
 
     A share can be reached if the remainders, nₐ mod `size`, need no more than `pulls` pulls. The
@@ -73,18 +83,20 @@ def _list_samples(found: Ints, pulls: int, asks: int, size: int) -> int:
     samples = np.zeros(last + 1, np.int64)
     samples_left, pulls_left, count = pulls + asks * size, pulls, 0
     while True:
-        samples[last] = samples_left
-        if len(found):
-            for arm in range(last + 1):
-                found[count, arm] = samples[arm]
-        count += 1
+        samples[last], ordered = samples_left, True
+        for arm in range(last):
+            ordered &= above[arm] != last or samples[arm] <= samples_left
+        for arm in range(last + 1 if ordered and len(found) else 0):
+            found[count, arm] = samples[arm]
+        count += ordered
         for arm in range(last - 1, -1, -1):  # An odometer: step the last arm that still can.
             samples_left += samples[arm]
             pulls_left += samples[arm] % size
             step = samples[arm] + 1
             if step % size > pulls_left:
                 step += size - step % size
-            if step <= samples_left:
+            most = samples_left // 2 if above[arm] == last else samples_left
+            if step <= (min(most, samples[above[arm]]) if 0 <= above[arm] < last else most):
                 samples[arm] = step
                 samples_left -= step
                 pulls_left -= step % size

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import psutil
 
+from askbandit.exact.symmetry import kept_counts, twin_groups
 from askbandit.machine.lanes import LANES
 from askbandit.model.errors import TooLargeError
 from askbandit.model.problem import Problem
@@ -15,6 +16,9 @@ from askbandit.model.problem import Problem
 MAX_HOURS = 6
 _MEMORY_SHARE = 0.8
 _HOPELESS = 15  # Digits in the count of states. Past this, a fine count is slow and of no use.
+_MOST_SAVED = 15  # Digits that twins are credited with, in that test.
+_LONGEST = 20_000
+_COUNTED = 400  # Pulls up to which the share that twins keep is counted. It only falls after.
 
 
 class Size(NamedTuple):
@@ -23,6 +27,16 @@ class Size(NamedTuple):
     states: float
     memory: float
     seconds: float
+
+
+class _Kept(NamedTuple):
+    """The shares that twins leave of the last layer and of all layers, and the twins to unfold."""
+
+    states: float
+    blocks: float
+    all_states: float
+    all_blocks: float
+    twins: int
 
 
 def usable_memory() -> float:
@@ -41,10 +55,14 @@ def size_of(problem: Problem, sweeps: Sequence[range], keep: bool = False) -> Si
 
     Each is a range of numbers of asks made.
     """
-    if _digits(problem) > _HOPELESS:
+    groups = () if keep else twin_groups(problem.belief)
+    saved = sum(lgamma(group + 1) for group in groups) / log(10)  # In digits, at most.
+    if _digits(problem) - min(saved, _MOST_SAVED) > _HOPELESS or problem.horizon > _LONGEST:
         return Size(inf, inf, inf)
+    kept = _kept_shares(problem, groups) if saved else _Kept(1, 1, 1, 1, 0)
     parts = [
-        [_stage(problem, asks, asks < sweep[-1], keep) for asks in sweep] for sweep in set(sweeps)
+        [_stage(problem, asks, asks < sweep[-1], keep, kept) for asks in sweep]
+        for sweep in set(sweeps)
     ]
     return Size(
         states=sum(stage.states for part in parts for stage in part),
@@ -85,19 +103,36 @@ def _digits(problem: Problem) -> float:
     return (lgamma(samples + axes + 1) - lgamma(samples + 1) - lgamma(axes + 1)) / log(10)
 
 
-def _stage(problem: Problem, asks: int, can_ask: bool, keep: bool) -> Size:
+def _kept_shares(problem: Problem, groups: tuple[int, ...]) -> _Kept:
+    arms, pulls = len(problem.belief), min(problem.horizon - 1, _COUNTED)
+    states, blocks = kept_counts(groups, pulls)
+    return _Kept(
+        states[-1] / _shares(pulls, 2 * arms),
+        blocks[-1] / _shares(pulls, arms),
+        states.sum() / _shares(pulls, 2 * arms + 1),
+        blocks.sum() / _shares(pulls, arms + 1),
+        arms - len(groups),
+    )
+
+
+def _stage(problem: Problem, asks: int, can_ask: bool, keep: bool, kept: _Kept) -> Size:
     """The layers with `asks` asks made. They overwrite each other."""
     arms, size, pulls = len(problem.belief), problem.advice.size, problem.horizon - 1
     samples = pulls + asks * size
-    states, blocks = _states(arms, pulls, asks, size), _blocks(arms, pulls, asks, size)
-    all_states = _states(arms, pulls, asks, size, summed=True)
-    all_blocks = _blocks(arms, pulls, asks, size, summed=True)
+    states = kept.states * _states(arms, pulls, asks, size)
+    blocks = kept.blocks * _blocks(arms, pulls, asks, size)
+    all_states = kept.all_states * _states(arms, pulls, asks, size, summed=True)
+    all_blocks = kept.all_blocks * _blocks(arms, pulls, asks, size, summed=True)
     outcomes = 2 + can_ask * (size + 1)
     chances = outcomes * arms * (samples + 1 + LANES)
     rows = (2 * arms - 1) / (pulls + 2 * arms - 1)  # For each state.
     places = states * (1 + (LANES - 1) * rows)
     edges = min(3 * rows, 1)  # Copies at the edge between two threads, as a share of the layer.
     memory = 8 * places * (1 + edges) + 16 * (blocks * (arms + 3) + chances)
+    if kept.twins:  # A block is largest where the samples are even. Two threads unfold.
+        sampled = min(arms, max(pulls + asks, 1))
+        side = samples / sampled + 1
+        memory += 16 * kept.twins * min(side**sampled, states) * LANES
     if keep:
         padded = all_states * (1 + (LANES - 1) * 2 * arms / (pulls + 2 * arms))
         memory += padded / LANES * mark_width(problem) + 32 * all_blocks * (arms + 3)
@@ -105,7 +140,8 @@ def _stage(problem: Problem, asks: int, can_ask: bool, keep: bool) -> Size:
     # Nanoseconds, fitted to measurements. Short rows and small planes cost more for each state.
     planes = rows * (2 * arms - 2) / (pulls + 2 * arms - 2)
     per_state = (0.2 * arms + 3 * rows + 1.5 * arms * planes) * outcomes * (3 if keep else 1)
-    per_block = arms * (arms / 8 + 90) + 3 * outcomes * (samples + arms)
+    per_state += min(kept.twins * rows * arms, kept.twins) * (1 + 10 * rows)
+    per_block = arms * (arms / 8 + 90 + 10 * kept.twins) + 3 * outcomes * (samples + arms)
     nanoseconds = all_states * per_state + all_blocks * per_block + problem.horizon * 2e5
     return Size(all_states, memory, nanoseconds / 1e9)
 

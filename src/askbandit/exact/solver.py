@@ -101,10 +101,10 @@ def _start(problem: Problem, asks_made: range, threads: int, tally: Tally) -> _S
 
 def _after_one_move(problem: Problem, layer: Layer, samples: int) -> Floats:
     """The expected value in `layer` after `samples` samples of each arm in turn."""
-    expected, chances = np.zeros(len(problem.belief)), np.empty(samples + 1)
+    expected, chances = {}, np.empty(samples + 1)
     for arm, start in zip(layer.samples.argmax(axis=1), layer.start, strict=True):
         alpha, beta = problem.belief.arms[arm]
         outcome_chances(alpha, beta, samples, 0, chances)
         values = layer.values[start :: pitch(0) if arm else 1]
-        expected[arm] = (chances * values[: samples + 1]).sum()
-    return expected
+        expected[alpha, beta] = (chances * values[: samples + 1]).sum()
+    return np.array([expected[twin] for twin in problem.belief.arms])

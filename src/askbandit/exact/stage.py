@@ -24,13 +24,15 @@ class Stage:
     thread goes in order, and reads a copy of the children that lie in the next thread's share.
     """
 
-    def __init__(self, last_samples: Ints, threads: int) -> None:
+    def __init__(self, last_samples: Ints, threads: int, unfolding: int) -> None:
         ends = block_ends(last_samples)
         sizes = np.diff(ends)
         # An edge reaches no further than to the blocks with one more sample of arm 0.
         edge = 2 * int(np.bincount(last_samples[:, 0], sizes).max())
         self._threads, self._spare = threads, int(ends[-1])
-        self._values = aligned_zeros(self._spare + min(self._spare, edge * (threads - 1)) + LANES)
+        self._edges_end = self._spare + min(self._spare, edge * (threads - 1)) + LANES
+        self._unfolding = unfolding
+        self._values = aligned_zeros(self._edges_end + threads * unfolding + LANES)
         # Past the horizon every block reads the same zeros. A child is at most twice its parent.
         self.layer = no_blocks(last_samples.shape[1], 2 * sizes.max() + LANES)
 
@@ -46,6 +48,10 @@ class Stage:
         self.layer = Layer(samples, pulled.start[replaced], self._values)
         return self._with_edges(pulled, replaced, cuts)
 
+    def for_thread(self, layer: Layer, thread: int) -> Layer:
+        """A layer of this stage, with spare room that is the thread's own."""
+        return layer._replace(spare=self._edges_end + thread * self._unfolding)
+
     def _with_edges(self, pulled: Layer, replaced: Ints, cuts: list[int]) -> list[Share]:
         """A cut whose edge does not fit in the spare room is dropped."""
         shares, first, spare = [], 0, self._spare
@@ -54,7 +60,7 @@ class Stage:
             start = pulled.start.copy()
             end = start[high] + block_ends(pulled.samples[high : high + 1])[1]
             edge = self._values[start[replaced[cut]] : end]
-            if spare + len(edge) + LANES <= len(self._values):
+            if spare + len(edge) + LANES <= self._edges_end:
                 self._values[spare : spare + len(edge)] = edge
                 start[replaced[cut] : high + 1] += spare - start[replaced[cut]]
                 shares.append(Share(self._part(first, cut), pulled._replace(start=start)))

@@ -9,8 +9,9 @@ import numpy as np
 from askbandit.exact.bellman import back_up
 from askbandit.exact.layout import Layer, blocks_after
 from askbandit.exact.stage import Stage, no_blocks
+from askbandit.exact.symmetry import twins_above, unfolding_room
 from askbandit.machine.threads import thread_pool
-from askbandit.model.arrays import Floats
+from askbandit.model.arrays import Floats, Ints
 from askbandit.model.problem import Advice, Problem
 
 _LEAST_SHARE = 1 << 18  # Fewer states do not pay for handing them to another thread.
@@ -34,24 +35,37 @@ class Step(NamedTuple):
 def sweep(
     problem: Problem, asks_made: range, threads: int, fill: Fill | None = None
 ) -> Iterator[Step]:
-    """Solve every layer with a number of asks in `asks_made`, allowing none past the last."""
-    arms, size = len(problem.belief), problem.advice.size
-    fill = fill or partial(_fill_values, np.array(problem.belief.arms), problem.advice)
+    """Solve every layer with a number of asks in `asks_made`, allowing none past the last.
+
+    By default it finds values alone, and keeps twins in order. Another `fill` gets every block.
+    """
+    arms, size, last = len(problem.belief), problem.advice.size, problem.horizon - 1
     assert arms > 1, "the layout has a row axis and a plane axis"
-    last = problem.horizon - 1
-    stages = {asks: Stage(blocks_after(arms, last, asks, size), threads) for asks in asks_made}
+    above = np.full(arms, -1) if fill else twins_above(problem.belief)
+    fill = fill or partial(_fill_values, np.array(problem.belief.arms), problem.advice, above)
+    stages = {}
+    for asks in asks_made:
+        samples = blocks_after(arms, last, asks, size, above)
+        stages[asks] = Stage(samples, threads, unfolding_room(samples, above))
     with thread_pool(threads) as pool:
         for pulls in range(last, -1, -1):
-            asked, least_share = no_blocks(arms), _LEAST_SHARE
+            asked, least_share = [no_blocks(arms)] * threads, _LEAST_SHARE
             for asks, stage in reversed(stages.items()):
-                own, *others = stage.step_back(blocks_after(arms, pulls, asks, size), least_share)
-                tasks = [pool.submit(fill, pulls, asks, *share, asked) for share in others]
-                fill(pulls, asks, *own, asked)
+                shares = stage.step_back(blocks_after(arms, pulls, asks, size, above), least_share)
+                own, *others = (
+                    partial(fill, pulls, asks, part, stage.for_thread(pulled, n), asked[n])
+                    for n, (part, pulled) in enumerate(shares)
+                )
+                tasks = [pool.submit(job) for job in others]
+                own()
                 for task in tasks:
                     task.result()
                 yield Step(pulls, asks, stage.layer)
-                asked, least_share = stage.layer, _LEAST_SHARE // (size + 1) + 1
+                asked = [stage.for_thread(stage.layer, n) for n in range(threads)]
+                least_share = _LEAST_SHARE // (size + 1) + 1
 
 
-def _fill_values(prior: Floats, advice: Advice, pulls: int, asks: int, *layers: Layer) -> None:
-    back_up(prior, advice.size, advice.cost, *layers)
+def _fill_values(
+    prior: Floats, advice: Advice, above: Ints, pulls: int, asks: int, *layers: Layer
+) -> None:
+    back_up(prior, advice.size, advice.cost, above, *layers)
