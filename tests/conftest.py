@@ -26,7 +26,8 @@ def run(capsys, monkeypatch):
 
     def run(line):
         monkeypatch.setattr(sys, "argv", ["askbandit", *shlex.split(line)])
-        with warnings.catch_warnings(), pytest.raises(SystemExit) as stop:
+        shown = warnings.catch_warnings(action="always", category=UserWarning)
+        with shown, pytest.raises(SystemExit) as stop:
             main()
         out, err = capsys.readouterr()
         notes = [line for line in err.splitlines(keepends=True) if "Compiling" not in line]

@@ -17,3 +17,13 @@ def small_problems(parameters=quarters, most_arms=3):
     costs = st.sampled_from([0, 1 / 64, 1 / 4])
     advice = st.builds(ab.Advice, st.integers(0, 2), st.integers(1, 3), costs)
     return st.builds(ab.Problem, beliefs(parameters, most_arms), st.integers(1, 4), advice)
+
+
+@st.composite
+def designs(draw):
+    """A small problem without asks, and a coin, a burn-in and a least that fit it."""
+    arms = draw(st.lists(st.tuples(*[st.sampled_from([0.5, 1, 2])] * 2), min_size=2, max_size=4))
+    horizon = draw(st.integers(1, 16 // len(arms) + 1))
+    each = st.integers(0, horizon // len(arms))
+    design = {"coin": st.sampled_from([0, 0.25, 1]), "burn_in": each, "least": each}
+    return ab.Problem(ab.Belief(arms), horizon), draw(st.fixed_dictionaries(design))

@@ -104,10 +104,10 @@ def test_chances_of_being_best_stay_exact_as_the_counts_wander(arms, random):
         )
 
 
-def test_optimal_scores_are_the_values_of_each_pull():
+def test_optimal_marks_the_pulls_of_highest_value():
     policy, state = at("optimal", [1, 0, 2], [1, 2, 2], horizon=9)
-    expected = planning.pull_values(planning.rational([(2, 1), (1, 3), (3, 1)]), 4)
-    assert numbers(policy.scores, state) == pytest.approx(np.array(expected, float), abs=1e-12)
+    values = planning.pull_values(planning.rational([(2, 1), (1, 3), (3, 1)]), 4)
+    assert numbers(policy.scores, state).tolist() == [value == max(values) for value in values]
 
 
 @given(shapes, shapes, st.floats(1e-9, 0.9))

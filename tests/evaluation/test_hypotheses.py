@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import askbandit as ab
+from askbandit.evaluation.forward import Endings
+from askbandit.evaluation.hypotheses import Fisher, Posterior, Wald
+from askbandit.indices.best_arm import standing
+
+pytestmark = pytest.mark.filterwarnings("ignore:under .* type I error")
+counts = st.tuples(st.integers(0, 40), st.integers(0, 40))
+TRIAL = ab.Problem(ab.Belief([(1, 1)] * 2), 60)
+
+
+def p_value(test, *arms):
+    wins, losses = np.array([arms]).transpose(2, 0, 1).copy()
+    belief = ab.Belief([(1, 2)] * len(arms))
+    return test.p_values(belief, Endings(wins, wins + losses, np.ones(1)))[0]
+
+
+@given(counts, counts | st.tuples(st.integers(0, 5000), st.integers(0, 5000)))
+def test_fisher_agrees_with_scipy(control, arm):
+    for sides, alternative in (1, "greater"), (2, "two-sided"):
+        expected = stats.fisher_exact([arm, control], alternative).pvalue
+        assert p_value(Fisher(sides=sides), control, arm) == pytest.approx(expected, abs=1e-9)
+
+
+@given(counts, counts)
+def test_the_posterior_test_uses_the_chance_that_the_control_is_best(control, arm):
+    chance = standing(ab.Belief(np.add([control, arm], (1, 2)))).prob_best[0]
+    assert p_value(Posterior(), control, arm) == pytest.approx(chance, abs=1e-8)
+    both = 2 * min(chance, 1 - chance)
+    assert p_value(Posterior(sides=2), control, arm) == pytest.approx(both, abs=1e-8)
+
+
+def test_wald_by_hand():
+    z = (0.6 - 0.25) / (0.24 / 10 + 0.1875 / 20) ** 0.5
+    assert p_value(Wald(), (5, 15), (6, 4)) == pytest.approx(stats.norm.sf(z))
+    assert p_value(Wald(sides=2, control=2), (5, 15), (6, 4)) == pytest.approx(2 * stats.norm.sf(z))
+    assert p_value(Wald(), (5, 15), (1, 9), (6, 4)) == pytest.approx(2 * stats.norm.sf(z))
+    assert p_value(Wald(), (0, 0), (9, 0)) == p_value(Wald(sides=2), (3, 0), (3, 0)) == 1
+
+
+def test_known_error_rates_of_a_trial_of_sixty():
+    designs = ["uniform", "optimal", "optimal:coin=0.2,mode=plain"]
+    with pytest.warns(UserWarning, match="wald has a type I error of up to") as warned:
+        found = ab.evaluate(TRIAL, designs, rates=[0.3, 0.5], tests=["wald", "fisher"]).policies
+    assert len(warned) == 3
+    assert [round(policy.expected_successes, 2) for policy in found] == [24, 27.67, 27.01]
+    errors = [[round(x, 3) for t in p.tests for x in (t.type_one, t.power)] for p in found]
+    assert errors == [
+        [0.056, 0.490, 0.028, 0.373],
+        [0.193, 0.494, 0.002, 0.028],
+        [0.109, 0.432, 0.019, 0.199],
+    ]
+
+
+@pytest.mark.parametrize("name", ["wald", "fisher", "posterior"])
+@pytest.mark.parametrize("rates", [(0.3, 0.6), (0.3, 0.2, 0.6)])
+def test_the_cut_off_is_the_last_that_holds_the_level_on_the_whole_grid(name, rates):
+    problem = ab.Problem(ab.Belief([(1, 1)] * len(rates)), 18)
+    nulls = [(rate,) * len(rates) for rate in np.linspace(0.1, 0.4, 31)]
+
+    def tested(level):
+        spec = f"{name}:level={level},low=0.1,high=0.4"
+        evaluation = ab.evaluate(problem, "greedy:burn_in=4", rates=rates, tests=spec, grid=nulls)
+        (policy,) = evaluation.policies
+        return policy.tests[0], [point.rejections[spec] for point in policy.grid]
+
+    test, errors = tested(0.1)
+    assert list(test.null_curve.values()) == pytest.approx(errors)
+    assert test.power_curve[0.6] == pytest.approx(test.power)
+    safe, errors = tested(test.cutoff)
+    assert max(errors) <= 0.1 < max(tested(test.cutoff * 1.5)[1])
+    assert safe.power == pytest.approx(test.power_at_cutoff)
