@@ -1,6 +1,7 @@
 """The exact solver against a plain compiled loop."""
 
 import tracemalloc
+from functools import partial
 from math import comb
 from unittest.mock import patch
 
@@ -45,8 +46,63 @@ def keep_scalar() -> None:
 
 
 def run(report: Report) -> None:
-    problem = ab.Problem(ab.Belief([(1, 1), (2, 1)]), 400)
     keep_scalar()
+    two_arms(report)
+    more_arms(report)
+    asks(report)
+    gittins_table(report)
+
+
+def states(arms, horizon, asks=0):
+    """In all layers, with no saving from twins."""
+    last = horizon - 1 + 2 * arms
+    return sum(comb(last + k, 2 * arms) - comb(2 * arms + k - 1, 2 * arms) for k in range(asks + 1))
+
+
+def unequal(arms, horizon, advice=None):
+    return ab.Problem(ab.Belief([(1 + arm, 1) for arm in range(arms)]), horizon, advice)
+
+
+def solving(problem):
+    return partial(ab.optimal_value, problem, workers=2)
+
+
+def more_arms(report):
+    report.heading("two threads, time a state over the scalar loop's")
+    baseline = partial(scalar_loop, 1.0, 1.0, 2.0, 1.0, 300)
+    for arms, horizon, target in (3, 80, 0.5), (4, 40, 1.5), (5, 25, None):
+        scalar, ours = best_times(baseline, solving(unequal(arms, horizon)))
+        ratio = ours / states(arms, horizon) / (scalar / states(2, 300))
+        name = (
+            f"{arms} unequal arms, horizon {horizon}: {ours / states(arms, horizon) * 1e9:.2f} ns"
+        )
+        report.figure(name, ratio, "{:.2f}×", at_most=target)
+    report.heading("two threads, equal arms")
+    for arms, horizon in (2, 400), (3, 80), (4, 40), (5, 25), (10, 15):
+        (seconds,) = best_times(solving(ab.Problem(ab.Belief([(1, 1)] * arms), horizon)))
+        report.figure(f"{arms} arms, horizon {horizon}", seconds, "{:.3f} s")
+
+
+def asks(report):
+    report.heading("one ask of size 1, time a state over that without asks")
+    for arms, horizon in (2, 300), (3, 60), (4, 30):
+        problems = unequal(arms, horizon), unequal(arms, horizon, ab.Advice())
+        plain, asking = best_times(*map(solving, problems))
+        ratio = asking / states(arms, horizon, 1) / (plain / states(arms, horizon))
+        report.figure(f"{arms} arms, horizon {horizon}", ratio, "{:.2f}×", at_most=2)
+
+
+def gittins_table(report):
+    alpha, beta = np.array([(a, b) for a in range(1, 200) for b in range(1, 201 - a)]).T
+    table = partial(ab.gittins_index, alpha, beta, discount=0.99, tolerance=5e-5)
+    close = ab.gittins_index(alpha[::99], beta[::99], discount=0.99, tolerance=1e-8)
+    report.heading("Gittins indices at discount 0.99, for all α + β ≤ 200")
+    report.figure("largest error of 202", abs(table()[::99] - close).max(), "{:.1e}", at_most=5e-5)
+    report.figure("time", best_times(table)[0], "{:.1f} s", at_most=5)
+
+
+def two_arms(report):
+    problem = unequal(2, 400)
     ours = ab.optimal_value(problem)
     tracemalloc.start()
     ab.optimal_value(problem)
