@@ -3,7 +3,6 @@
 import csv
 import io
 import pickle
-import zipfile
 from dataclasses import FrozenInstanceError
 
 import pandas as pd
@@ -13,7 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from askbandit.model.belief import Belief
+from askbandit.tables import records
 from askbandit.tables.read import read_counts
+from askbandit.tables.sample import SAMPLE_ROWS
 
 CLEAN = "variant,clicks,impressions\nB,40,1019\nA,3,200\n"
 COUNTS = {"B": (40, 1019), "A": (3, 200)}
@@ -59,6 +60,11 @@ def test_counts_are_a_frozen_mapping_that_a_belief_accepts(tmp_path):
         "group,converted,not_converted\nB,40,979\nA,3,197\n",
         "Variation Name,No. of Conversions,uniqueVisitors\nB,40,1019\nA,3,200\n",
         "Variante;Besucher;Käufe\nB;1019;40\nA;200;3\n",
+        "arm,yes,no\nB,40,979\nA,3,197\n",
+        "arm,Failure,Success\nB,979,40\nA,197,3\n",
+        "ad,impressions,frequency,clicks\n,1219,2,43\nB,1019,2,40\nA,200,1,3\n",
+        "ad,text,clicks,views\nB,a|b|c|d|e|f|g,40,1019\nA,g|f|e|d|c|b|a,3,200\n",
+        CLEAN + "C, --, --\n\nExported on Monday\n",
         "*,clicks,impressions\nB,40,1019\nA,3,200\n",
         "colour,kaeufe,visitors,quote\nB,40,1019,3.93%\nA,3,200,1.50%\n",
         "status,ad,clicks,impressions\nOn,B,40,1019\nOn,A,3,200\nTotal: Account, --,43,1219\n",
@@ -129,12 +135,39 @@ def test_small_counts_are_not_taken_for_events():
         (CLEAN + "Alle,43,1219\n", "Arm 'Alle' equals the sum of the others"),
         ("arm,x,n\nA,2,5\n", "Took column 'x' for the successes"),
         (CLEAN + "b,1,2\n", "Kept 'B', 'b' as separate arms"),
+        (CLEAN + ",43,1219\n", "Left out 1 row of totals."),
+        (CLEAN + "C, --,NA\n", "Left out 1 row with no counts."),
+        ("arm,kauf\nA,1\nA,0\n", "Took column 'kauf' for the outcome;"),
+        ("arm,kauf,click\nA,1,0\nA,0,1\n", "Took column 'click' for the outcome, and not 'kauf'"),
+        ("page,arm,wins,n\nx,A,1,5\nx,B,1,5\ny,C,1,5\ny,D,1,5\n", "Compared arms that differ in"),
         ("page,arm,wins,n\nhome,A,1,5\ncart,A,2,5\n", "Added up each arm's rows across 'page'"),
     ],
 )
 def test_notes(text, note):
     (given,) = read(text).notes
     assert given.startswith(note)
+
+
+@pytest.mark.parametrize("column", ["page", "page_id", "landing_click_check"])
+@pytest.mark.parametrize("rows", [2, SAMPLE_ROWS + 1])
+def test_a_sorted_log_is_never_pooled_in_silence(column, rows):
+    text = f"{column},arm,outcome\n" + "home,A,1\n" * rows + "cart,A,0\n" * 2
+    note = f"Added up each arm's rows across '{column}'; --where picks some of them."
+    assert read(text).notes == (note,)
+    one = read(text, where={column: "cart"})
+    assert (one, one.notes) == ({"A": (0, 2)}, ())
+
+
+def test_ids_dates_and_other_names_for_the_arms_need_no_note():
+    rows = [f"u{at},2024-01-0{at % 3 + 1},{at % 2},page {at % 2},web,1\n" for at in range(12)]
+    assert read("who,when,arm,page,source,outcome\n" + "".join(rows)).notes == ()
+
+
+def test_frequency_tables():
+    text = "arm,cured,Freq\nA,yes,3\nA,no,197\nA,Total,200\nB,no,979\nB,yes,40\nB,NA,5\n"
+    assert read(text, outcome="cured", trials="Freq") == COUNTS
+    once = read("arm,cured,Freq\nA,yes,3\nA,no,197\n", outcome="cured")
+    assert once.notes == ("Counted each row once; if it stands for many, add --trials 'Freq'.",)
 
 
 def test_options_settle_the_columns():
@@ -168,41 +201,16 @@ def test_pandas_frames():
     frame = pd.DataFrame({"arm": list("BAABB"), "converted": [1, 0, 1, 1, None]})
     assert read_counts(frame) == read_counts(frame.convert_dtypes()) == EVENTS
     assert read_counts(frame.groupby("arm").converted.agg(["sum", "count"])) == EVENTS
+    assert read_counts(pd.crosstab(frame.arm, frame.converted.dropna() > 0)) == EVENTS
+    levels = frame.groupby("arm").agg({"converted": ["sum", "count"]})
+    assert read_counts(levels, successes="converted sum", trials="converted count") == EVENTS
 
 
-def workbook(rows):
-    """The least of an .xlsx file that a reader accepts."""
-
-    def cell(value):
-        if isinstance(value, str):
-            return f'<c t="inlineStr"><is><t>{value}</t></is></c>'
-        return f"<c><v>{value}</v></c>"
-
-    def link(kind, target):
-        kind = f"http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}"
-        return (
-            f'<Relationships><Relationship Id="a" Type="{kind}" Target="{target}"/></Relationships>'
-        )
-
-    sheet = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as parts:
-        parts.writestr("_rels/.rels", link("officeDocument", "xl/workbook.xml"))
-        parts.writestr("xl/_rels/workbook.xml.rels", link("worksheet", "worksheets/s.xml"))
-        parts.writestr(
-            "xl/workbook.xml", '<workbook><sheets><sheet name="S" r:id="a"/></sheets></workbook>'
-        )
-        parts.writestr(
-            "xl/worksheets/s.xml", f"<worksheet><sheetData>{sheet}</sheetData></worksheet>"
-        )
-    return io.BytesIO(file.getvalue())
-
-
-def test_excel():
-    rows = [[], ["Report"], ["arm", "clicks", "views"], ["007", 40, 1019], [2, 3, 200]]
-    assert read_counts(workbook(rows)) == {"007": (40, 1019), "2": (3, 200)}
-    with pytest.raises(ValueError, match="row 6, arm 'C'"):
-        read_counts(workbook([*rows, ["C", 2, 1]]))
+def test_json_lines_may_nest_and_change_type_late(monkeypatch):
+    monkeypatch.setattr(records, "_HEAD_LINES", 1)
+    text = '{"arm": 1, "user": {"converted": 1}}\n{"arm": "B", "user": {"converted": false}}\n'
+    counts = read(text)
+    assert (counts, counts.columns["outcome"]) == ({"1": (1, 1), "B": (0, 1)}, "user.converted")
 
 
 NAMES = st.text('ab7é対 ,;\t"\n$.', min_size=1, max_size=6).filter(lambda it: it == it.strip())

@@ -40,6 +40,7 @@ def refusal(source, **options):
         (HEAD + "B,1,inf\n", "is not a number"),
         (HEAD + "B,1,1e999\n", "above the limit"),
         (HEAD + "A,1,1e14\n", "arm 'A' is above the limit"),
+        (HEAD + "B,1,\n", "line 3, arm 'B': the count '' in column 'views' is missing"),
         (HEAD + ",1,8\n", "line 3: column 'arm' names no arm"),
         (HEAD + "B,1,1,019\n", "line 3 has more cells than the header"),
         (HEAD + '5" disk,1,8\nB,1,8\n', "line 3 has a stray quote"),
@@ -62,6 +63,13 @@ def test_impossible_rows(text, expected):
         ("site,drug,died\nN,0,0\nL,1,1\nN,1,0\n", "'site', 'drug'; choose with --arm"),
         ("p,q,r\nx,0,0\ny,1,1\nx,1,0\n", "'q', 'r'; choose with --outcome"),
         ("arm,converted,visits\nA,1,3\nA,0,7\n", "may be one outcome a row, or successes out of"),
+        *[
+            (f"arm,{names}\nA,1,30\nA,0,70\nB,1,40\nB,0,60\n", "--outcome and --trials")
+            for names in ("converted,n", "conversions,count", "geheilt,anzahl")
+        ],
+        ("arm,sex,died,Freq\nA,m,1,3\nA,m,0,7\nA,w,1,4\nA,w,0,6\n", "--outcome and --trials"),
+        ("arm,converted,churned\nA,1,0\nA,0,1\n", "'converted', 'churned'; choose with --outcome"),
+        ("exp_slug,arm,outcome\nx,A,1\ny,A,0\n", "--where 'exp_slug=x'"),
         ("user_id,converted\n1,0\n2,1\n", "found no arm column"),
         ("item_id,country,wins,n\n1,FR,1,5\n2,DE,1,5\n", "'item_id', 'country'"),
         ("arm,x,y,z\nA,5,9,7\nB,6,9,7\n", "--successes and --trials"),
@@ -79,7 +87,7 @@ def test_doubts_are_never_guessed(text, expected):
         ({"arm": "nope"}, "--arm: no column is named 'nope'; there are 'arm', 'clicks', 'views'"),
         ({"where": {"arm": "Z"}}, "no row has 'Z' in column 'arm', which holds 'A'"),
         ({"where": "arm=A"}, "where must map"),
-        ({"outcome": "clicks", "trials": "views"}, "not both"),
+        ({"outcome": "clicks", "successes": "views"}, "not both"),
         ({"successes": "views", "trials": "views"}, "two roles"),
     ],
 )
@@ -97,9 +105,11 @@ def test_bad_options(options, expected):
         ("\n<!DOCTYPE html>\n<html>a,b</html>", "web page"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "Git LFS"),
         ('[{"arm": "A"}]', "JSON array"),
-        ('{"arm": "A", "outc', "damaged"),
+        ('{"arm": "A", "outcome": 1}\n\n{"arm": "A", "outc', "line 3 is not a whole JSON object"),
         (b"PAR1 cut short", "damaged"),
-        (b"PK\x03\x04 cut short", "damaged"),
+        (b"PK\x03\x04 cut short", "damaged or locked workbook"),
+        ('// March\n{"arm": "A", "outcome": 1}\n', "line 1 is not a whole JSON object"),
+        (b"%PDF-1.7", "a PDF"),
         (gzip.compress(HEAD.encode(), mtime=0), "compressed"),
         (HEAD.encode("utf-16-le"), "save it as UTF-8"),
         (io.StringIO(HEAD), "binary mode"),
@@ -121,6 +131,14 @@ def test_size_limit(tmp_path, monkeypatch):
     (tmp_path / "big.csv").write_text(HEAD)
     assert "above the limit" in refusal(tmp_path / "big.csv")
     assert "above the limit" in refusal(HEAD)
+
+
+def test_a_redirected_file_past_the_limit_is_not_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", len(HEAD) - 1)
+    (tmp_path / "big.csv").write_text(HEAD)
+    with (tmp_path / "big.csv").open("rb") as stream:
+        assert "above the limit" in refusal(stream)
+        assert stream.tell() == 0
 
 
 def test_arm_limit():

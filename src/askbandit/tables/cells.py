@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from askbandit.model import limits
 
-TOTAL = r"(?i)^((grand |sub-?)?totals?|overall|sum|summe|gesamt)\s*([:(].*| - .*)?$"
-MEASURE = re.compile(r"\d+[.,]\d+ ?%$|\d{4}[-/]\d\d[-/]\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
+TOTAL = r"(?i)^\s*((grand |sub-?)?totals?|overall|sum|summe|gesamt)\s*([:(].*| - .*)?$"
 
+_MEASURE = re.compile(r"\d+[.,]\d+ ?%$|\d{4}[-/]\d\d[-/]\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
 _MISSING = {"", "-", "--", "–", "—", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 _OUTCOMES = {
     **dict.fromkeys(("true", "t", "yes", "y", "success"), 1),
@@ -36,6 +36,21 @@ def outcome(text: str) -> int | None:
     if re.fullmatch(r"[01]([.,]0+)?", text):
         return int(text[0])
     return _OUTCOMES.get(_folded(text))
+
+
+def whole(text: str) -> float | None:
+    value = number(text)
+    return value if value is not None and value.is_integer() else None
+
+
+def word(text: str) -> str | None:
+    """The text, if it is neither a number nor an outcome."""
+    return text if number(text) is None and outcome(text) is None else None
+
+
+def measure(text: str) -> str | None:
+    """The text, if it is a percentage or a date."""
+    return text if _MEASURE.match(text) else None
 
 
 @lru_cache(maxsize=4096)

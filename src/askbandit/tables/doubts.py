@@ -4,24 +4,46 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-import polars as pl
-
-from askbandit.tables import names
+from askbandit.tables import cells
+from askbandit.tables.pooling import pooled
 from askbandit.tables.quoting import listed, quoted
-from askbandit.tables.table import Table, collect, text
+from askbandit.tables.sample import Sample
+from askbandit.tables.table import Table
 from askbandit.tables.tally import Arms
 
 
 def doubts(
     table: Table, columns: Mapping[str, str], given: Collection[str], arms: Arms
 ) -> Iterator[str]:
-    for role in ("successes", "trials"):
-        if role in columns and role not in given and names.meaning(columns[role]) is None:
-            yield f"Took column {quoted(columns[role])} for the {role}; --{role} names another."
+    sample = Sample(table)
+    unused = [column for column in table.columns if column not in columns.values()]
+    for role in ("outcome", "successes", "trials"):
+        if role in columns and role not in given:
+            yield from _choice(sample, role, columns[role], unused)
+    if "outcome" in columns:
+        yield from _frequencies(sample, columns, unused)
     yield from _look_alikes(arms)
+    yield from pooled(table, sample, columns, arms)
     if "outcome" not in columns:
-        yield from _pooled(table, columns)
         yield from _possible_total(arms)
+
+
+def _choice(sample: Sample, role: str, column: str, unused: list[str]) -> Iterator[str]:
+    """A column was taken without a usual name, or over others that hold outcomes too."""
+    others = [it for it in unused if sample.meanings[it] is None and sample.distinct(it) > 1]
+    rivals = [it for it in others if role == "outcome" and sample.holds(it, cells.outcome)]
+    if rivals or sample.meanings[column] is None:
+        over = f", and not {listed(rivals)}" if rivals else ""
+        yield f"Took column {quoted(column)} for the {role}{over}; --{role} names another."
+
+
+def _frequencies(sample: Sample, columns: Mapping[str, str], unused: list[str]) -> Iterator[str]:
+    sizes = [it for it in unused if sample.meanings[it] in ("trials", "frequency")]
+    sizes = [it for it in sizes if sample.holds(it, cells.whole)]
+    if "trials" in columns:
+        yield f"Counted each row as many times as {quoted(columns['trials'])} says."
+    elif sizes := [it for it in sizes if not sample.holds(it, cells.outcome)]:
+        yield f"Counted each row once; if it stands for many, add --trials {quoted(sizes[0])}."
 
 
 def _look_alikes(arms: Arms) -> Iterator[str]:
@@ -31,21 +53,6 @@ def _look_alikes(arms: Arms) -> Iterator[str]:
         spellings[visible.casefold().rstrip(".")].append(name)
     if alike := [name for group in spellings.values() if len(group) > 1 for name in group]:
         yield f"Kept {listed(alike)} as separate arms, though their names look alike."
-
-
-def _pooled(table: Table, columns: Mapping[str, str]) -> Iterator[str]:
-    """A column of unknown meaning that tells an arm's rows apart may be naming experiments."""
-    others = [
-        column
-        for column in table.columns
-        if names.meaning(column) in (None, "id", "arm") and column not in columns.values()
-    ]
-    if not others:
-        return
-    by_arm = table.rows.group_by(text(columns["arm"])).agg(pl.col(others).drop_nulls().n_unique())
-    most = collect(by_arm.select(pl.col(others).max()))
-    if varied := [column for column in others if most[column].item() > 1]:
-        yield f"Added up each arm's rows across {listed(varied)}; --where picks some of them."
 
 
 def _possible_total(arms: Arms) -> Iterator[str]:

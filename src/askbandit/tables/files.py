@@ -2,27 +2,29 @@
 
 import io
 import math
+import os
 import re
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from typing import IO
 
 import charset_normalizer
-import fastexcel
 import polars as pl
 
 from askbandit.model.errors import InputError
 from askbandit.tables.delimited import from_delimited
-from askbandit.tables.frames import from_polars, numbered
-from askbandit.tables.header import below_header
-from askbandit.tables.quoting import quoted
+from askbandit.tables.frames import from_polars
+from askbandit.tables.records import from_records
 from askbandit.tables.table import Table
+from askbandit.tables.workbook import from_workbook
 
 MAX_FILE_BYTES = 2 * 10**9
 
 _BLOCK = 2**22
 # In order of preference: a few arm names are too little text to rank encodings by language.
 _ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]
+_RECORDS = rb"(\s*(//|```).*\n)?\s*\{"
 _NOT_TEXT = "the file is not text in a known encoding; save it as UTF-8"
 _NOT_TABLES = {
     rb"(?s).{0,3}\x00": _NOT_TEXT,
@@ -44,14 +46,18 @@ def from_file(file: IO[bytes]) -> Table:
     if start == b"PAR1":
         return from_polars(pl.scan_parquet(file.read()))
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return _from_workbook(file.read())
-    if start.startswith((b"\x1f\x8b", b"%PDF", b"\x89PNG")):
-        raise InputError("this is a compressed file, a PDF or a picture, not a table")
+        return from_workbook(file.read())
+    if start.startswith((b"\x1f\x8b", b"BZh9", b"\xfd7zX", b"\x28\xb5\x2f\xfd")):
+        raise InputError("this is a compressed file; unpack it first, or pipe it in unpacked")
+    if start in (b"%PDF", b"\x89PNG"):
+        raise InputError("this is a PDF or a picture, not a table")
     return _from_text(file)
 
 
 def from_stream(stream: IO[bytes]) -> Table:
     """The table in what is left of a stream, such as a pipe, that can be read only once."""
+    with suppress(AttributeError, OSError):  # A redirected file tells its size beforehand.
+        _check_size(os.fstat(stream.fileno()).st_size)
     with tempfile.SpooledTemporaryFile(_BLOCK) as copy:
         while block := stream.read(_BLOCK):
             if not isinstance(block, bytes):
@@ -69,25 +75,17 @@ def _check_size(size: int) -> None:
         )
 
 
-def _from_workbook(data: bytes) -> Table:
-    book = fastexcel.read_excel(data)
-    sheet = book.load_sheet(0, header_row=None, skip_rows=0, dtypes="string")
-    table = below_header(numbered(sheet.to_polars().lazy()))
-    if len(book.sheet_names) == 1:
-        return table
-    return replace(table, notes=(f"Read only the first sheet, {quoted(sheet.name)}.", *table.notes))
-
-
 def _from_text(file: IO[bytes]) -> Table:
     encoding = _encoding(file)
-    data = _as_utf8(file, encoding)
-    for pattern, problem in _NOT_TABLES.items():
-        if re.match(pattern, data):
-            raise InputError(problem)
-    if re.match(rb"\s*\{", data):
-        table = from_polars(pl.scan_ndjson(data, infer_schema_length=100_000))
-    else:
-        table = from_delimited(data)
+    # Polars reads the copy a batch at a time, and keeps it open for as long as the table lives.
+    with tempfile.TemporaryFile() as copy:
+        _recode(file, encoding, copy)
+        start = copy.read(_BLOCK)
+        copy.seek(0)
+        for pattern, problem in _NOT_TABLES.items():
+            if re.match(pattern, start):
+                raise InputError(problem)
+        table = from_records(copy) if re.match(_RECORDS, start) else from_delimited(copy)
     if encoding != "cp1252":
         return table
     note = "Read the text as Windows-1252; if names look wrong, save the file as UTF-8."
@@ -104,11 +102,10 @@ def _encoding(file: IO[bytes]) -> str:
     return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
-def _as_utf8(file: IO[bytes], encoding: str) -> bytes:
-    """The text with plain line ends, recoded in blocks so that memory holds it only once."""
+def _recode(file: IO[bytes], encoding: str, copy: IO[bytes]) -> None:
+    """Write the text as Polars needs it: in UTF-8, with plain line ends."""
     file.seek(0)
-    data = io.BytesIO()
     with io.TextIOWrapper(file, encoding) as reader:
         while block := reader.read(_BLOCK):
-            data.write(block.removeprefix("\ufeff").encode())
-    return data.getvalue()
+            copy.write(block.removeprefix("\ufeff").encode())
+    copy.seek(0)

@@ -8,7 +8,9 @@ from askbandit.tables.table import ROW, Table
 
 
 def from_polars(frame: pl.LazyFrame) -> Table:
-    """The frame's plain columns as text. Lists, records and the like can fill no role."""
+    """The frame's columns as text. A record gives one for each field, and a list gives none."""
+    while records := [name for name, kind in frame.collect_schema().items() if kind == pl.Struct]:
+        frame = frame.unnest(records, separator=".")
     texts = {
         name: _as_text(pl.nth(place), kind).alias(str(place))
         for place, (name, kind) in enumerate(frame.collect_schema().items())
@@ -22,7 +24,8 @@ def from_pandas(frame: Any) -> Table:
     if any(frame.index.names) or frame.index.dtype.kind != "i":
         frame = frame.reset_index(allow_duplicates=True)
     columns = {str(place): _series(column) for place, (_, column) in enumerate(frame.items())}
-    return Table.named(from_polars(pl.LazyFrame(columns)).rows, list(map(str, frame.columns)))
+    header = [" ".join(map(str, it)) if isinstance(it, tuple) else str(it) for it in frame.columns]
+    return Table.named(from_polars(pl.LazyFrame(columns)).rows, header)
 
 
 def numbered(rows: pl.LazyFrame) -> pl.LazyFrame:

@@ -42,11 +42,19 @@ def _header_place(head: Sequence[Sequence[str]]) -> int:
     # One name may be absent: exports leave the column of row labels unnamed.
     wide = [size >= max(filled) - 1 for size in filled]
     place = max(range(len(head)), key=lambda at: (filled[at] > 1, usual_names(head[at]), wide[at]))
-    if _has_data(head[place]) and not usual_names(head[place]):
+    if _has_data(head[place]) and not (usual_names(head[place]) or _heads_counts(head, place)):
         raise InputError(
             f"the table has no header: add a row of column names above {listed(head[place])}"
         )
     return place
+
+
+def _heads_counts(head: Sequence[Sequence[str]], place: int) -> bool:
+    """Whether a row has the yes and no of a cross-table, with counts below them."""
+    row, pair = head[place], names.opposites(head[place])
+    below = [other[row.index(name)] for other in head[place + 1 :] for name in pair]
+    # A 0 and a 1 could be the first arm's counts.
+    return "1" not in pair and any((cells.whole(cell) or 0) > 1 for cell in below)
 
 
 def _has_data(row: Sequence[str]) -> bool:

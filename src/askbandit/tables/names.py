@@ -1,10 +1,20 @@
 """What a column's name says about its meaning."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 Meaning = Literal[
-    "arm", "outcome", "successes", "failures", "trials", "experiment", "measure", "id", "index"
+    "arm",
+    "outcome",
+    "successes",
+    "failures",
+    "trials",
+    "frequency",
+    "experiment",
+    "measure",
+    "id",
+    "index",
 ]
 
 
@@ -18,8 +28,8 @@ _ARMS = _set("""
     headline creative ad subjectline testgroup experimentgroup abgroup treatmentgroup studygroup
     treatmentarm studyarm trialarm testvariant experimentvariant
 """)
-_EXPERIMENTS = _set("experiment exp test abtest study campaign metric")
-_FILLERS = _set("name id key label number no")
+_EXPERIMENTS = _set("experiment exp test abtest study campaign metric featureflag")
+_FILLERS = _set("name id key label number no code slug title")
 
 # The rest match on any word of the name, and the first line that matches decides.
 _NEGATIONS = _set("no non not un without")
@@ -31,6 +41,7 @@ _WORDS: dict[Meaning, frozenset[str]] = {
     """),
     "id": _set("id uuid"),
     "index": _set("index unnamed"),
+    "frequency": _set("freq frequency"),
     "failures": _set("failures fails losses misses nonconversions nonresponders"),
     "successes": _set("""
         successes conversions conv clicks events responses responders purchases orders sales
@@ -40,7 +51,8 @@ _WORDS: dict[Meaning, frozenset[str]] = {
     "outcome": _set("""
         outcome success converted conversion convert clicked click event response responded reward
         result purchased purchase bought ordered signup signed subscribed opened retained
-        retention won died death dead survived cured recovered
+        retention won died death dead survived cured recovered registered installed activated
+        churned bounced unsubscribed
     """),
     "trials": _set("""
         trials visitors impressions impr views pageviews visits sessions users exposures exposed
@@ -49,6 +61,7 @@ _WORDS: dict[Meaning, frozenset[str]] = {
     """),
 }
 _BARE_TRIALS = _set("n total count size nobs")
+_OPPOSITES = [("1", "0"), ("true", "false"), ("yes", "no"), ("success", "failure")]
 
 
 def meaning(name: str) -> Meaning | None:
@@ -65,6 +78,20 @@ def meaning(name: str) -> Meaning | None:
     # "No. of clicks" counts clicks; "no click" counts their absence.
     negated = _NEGATIONS.intersection(words) and not re.match(r"(?i)no(\.|.of)", name)
     return "failures" if negated and found in ("successes", "outcome") else found
+
+
+def is_header(row: Iterable[str]) -> bool:
+    """Whether a row has a usual name for results, and one for something else."""
+    found = set(map(meaning, set(row))) - {None}
+    return len(found) > 1 and not found.isdisjoint(("outcome", "successes", "trials"))
+
+
+def opposites(columns: Iterable[str]) -> list[str]:
+    """The names for success and for failure, if both are there as a cross-table has them."""
+    folded = {column.casefold(): column for column in columns}
+    return next(
+        ([folded[it] for it in pair] for pair in _OPPOSITES if folded.keys() >= {*pair}), []
+    )
 
 
 def _words(name: str) -> list[str]:

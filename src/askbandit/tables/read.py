@@ -36,7 +36,8 @@ def read_counts(
 
     `source` is a path or a binary file (CSV, TSV, Excel, Parquet or JSON Lines), or a Polars or
     pandas frame. `arm`, with `outcome` or with `successes` and `trials`, names the columns where
-    the table leaves a doubt. `where` keeps the rows that have a given text in each given column.
+    the table leaves a doubt. `outcome` with `trials` reads a frequency table, whose rows stand
+    for that many events each. `where` keeps the rows that have a given text in each given column.
     `skip_impossible` leaves out, with a note, the rows that would raise an InputError.
 
     >>> from io import BytesIO

@@ -33,16 +33,20 @@ def tally(
 ) -> tuple[Arms, list[str]]:
     """Each arm's successes and trials, in order of appearance, and notes on what was left out."""
     _check_not_ids(table, columns["arm"])
-    groups, totals = _without_totals(_groups(table, columns, fixed), "outcome" in columns)
+    groups, totals = _without_totals(_groups(table, columns, fixed), _is_log(columns))
     _check_one_experiment(groups.drop(*columns, "total", "rows"))
     arms: Arms = {}
     left_out = Counter({"of totals": totals})
-    for *texts, rows in groups.select(*columns, "rows").iter_rows():
+    named_first = groups.sort(pl.col("arm") == "", maintain_order=True)
+    for *texts, rows in named_first.select(*columns, "rows").iter_rows():
         row = dict(zip(columns, texts, strict=True))
         if not any(texts):
             continue
         if gap := _gap(row):
             left_out[f"with no {gap}"] += rows
+            continue
+        if not row["arm"] and _is_sum(row, arms, table.decimal_comma):
+            left_out["of totals"] += rows
             continue
         try:
             successes, trials = _read(row, columns, table.decimal_comma)
@@ -58,6 +62,11 @@ def tally(
     return arms, notes
 
 
+def _is_log(columns: Mapping[str, str]) -> bool:
+    """Whether each row is a single trial."""
+    return "outcome" in columns and "trials" not in columns
+
+
 def _check_not_ids(table: Table, arm: str) -> None:
     """Refuse a column of ids from its first rows, before grouping by it fills the memory."""
     first = table.rows.head(10 * limits.MAX_ARMS)
@@ -68,21 +77,19 @@ def _check_not_ids(table: Table, arm: str) -> None:
 def _groups(table: Table, columns: Mapping[str, str], fixed: Collection[str]) -> pl.DataFrame:
     """The distinct rows: a cell for each role and experiment, a mark for totals, and a count."""
     free = [column for column in table.columns if column not in fixed]
-    experiments = [
-        text(column).alias(f" {column}")
-        for column in free
-        if names.meaning(column) == "experiment" and column not in columns.values()
-    ]
+    others = [column for column in free if column not in columns.values()]
+    keys = {f" {it}": it for it in others if names.meaning(it) == "experiment"} | dict(columns)
     # Counts may have a subtotal per arm, marked in any column. A log has at most a last line.
-    marked = [columns["arm"], *(free[:1] if "outcome" in columns else free)]
-    return collect(
-        table.rows.group_by(
-            *experiments,
-            **{role: text(column) for role, column in columns.items()},
-            total=pl.any_horizontal(text(column).str.contains(cells.TOTAL) for column in marked),
-            maintain_order=True,
-        ).len("rows")
-    )
+    marked = free[:1] if _is_log(columns) else free
+    marks = (pl.col(it).str.contains(cells.TOTAL) for it in marked if it != columns["arm"])
+    groups = table.rows.group_by(
+        **{key: pl.col(column) for key, column in keys.items()},
+        total=pl.any_horizontal(False, *marks).fill_null(False),
+        maintain_order=True,
+    ).len("rows")
+    # Tidying the cells costs as much as reading them, so it waits until there are few.
+    total = pl.col("total") | text("arm").str.contains(cells.TOTAL)
+    return collect(groups).with_columns(*map(text, keys), total)
 
 
 def _without_totals(groups: pl.DataFrame, events: bool) -> tuple[pl.DataFrame, int]:
@@ -105,12 +112,21 @@ def _check_one_experiment(experiments: pl.DataFrame) -> None:
 
 
 def _gap(row: Mapping[str, str]) -> str | None:
-    """The role that an event lacks. A row of counts may lack nothing."""
+    """What a row lacks, if that leaves nothing to count. One count without the other is a fault."""
     if "outcome" not in row:
-        return None
+        return "counts" if all(cells.is_missing(row[it]) for it in row if it != "arm") else None
     if cells.is_missing(row["outcome"]):
         return "outcome"
     return "arm" if row["arm"] in _NO_ARM else None
+
+
+def _is_sum(row: Mapping[str, str], arms: Arms, comma: bool) -> bool:
+    """Whether a row repeats the counts of all arms, as some exports' unmarked total does."""
+    try:
+        counts = cells.count(row["successes"], comma), cells.count(row.get("trials", ""), comma)
+    except ValueError:
+        return False
+    return counts == tuple(map(sum, zip(*arms.values(), strict=True)))
 
 
 def _read(row: Mapping[str, str], columns: Mapping[str, str], comma: bool) -> tuple[int, int]:
@@ -128,7 +144,8 @@ def _read(row: Mapping[str, str], columns: Mapping[str, str], comma: bool) -> tu
                 f"{quoted(row['outcome'])} in column {quoted(columns['outcome'])} is not 0 or 1 "
                 "(for counts, give --successes and --trials)"
             )
-        return outcome, 1
+        trials = count("trials") if "trials" in row else 1
+        return outcome * trials, trials
     if not row["arm"]:
         raise _ImpossibleError(f"column {quoted(columns['arm'])} names no arm")
     successes = count("successes")

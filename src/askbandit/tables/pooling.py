@@ -1,0 +1,63 @@
+"""Notice a column that may be naming experiments, whatever it is called."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+
+import polars as pl
+
+from askbandit.tables import cells
+from askbandit.tables.quoting import listed
+from askbandit.tables.sample import SAMPLE_ROWS, Sample
+from askbandit.tables.table import Table, collect, text
+
+
+def pooled(
+    table: Table, sample: Sample, columns: Mapping[str, str], arms: Collection[str]
+) -> Iterator[str]:
+    """Notes on the columns that tell an arm's rows apart, and on those that group the arms."""
+    labels = [
+        column
+        for column in table.columns
+        if column not in columns.values() and _is_label(sample, column, "outcome" in columns)
+    ]
+    rows = table.rows.filter(text(columns["arm"]).str.normalize("NFC").is_in(list(arms)))
+    # The first rows settle most columns, and spare a long log another pass.
+    early = _spans(rows.head(SAMPLE_ROWS), columns["arm"], labels)
+    unsettled = [column for column in labels if not _splits_an_arm(early[column])]
+    spans = early | _spans(rows, columns["arm"], unsettled)
+    if across := [column for column in labels if _splits_an_arm(spans[column])]:
+        yield f"Added up each arm's rows across {listed(across)}; --where picks some of them."
+    if among := [it for it in labels if it not in across and _groups_the_arms(spans[it])]:
+        yield f"Compared arms that differ in {listed(among)}; --where picks some of them."
+
+
+def _is_label(sample: Sample, column: str, events: bool) -> bool:
+    """Whether a column could name experiments. Dates, money and the ids of events could not."""
+    meaning = sample.meanings[column]
+    if meaning in ("measure", "index") or sample.holds(column, cells.measure):
+        return False
+    if events and 2 * sample.distinct(column) > sample.rows:
+        return False
+    return meaning in (None, "id", "arm") or sample.holds(column, cells.word)
+
+
+def _spans(rows: pl.LazyFrame, arm: str, labels: list[str]) -> dict[str, list[tuple[str, str]]]:
+    """For each label column, its least and greatest text in each arm that has any."""
+    if not labels:
+        return {}
+    texts = {str(place): text(column).replace("", None) for place, column in enumerate(labels)}
+    ends = rows.select(arm=text(arm), **texts).group_by("arm")
+    found = collect(ends.agg(pl.all().min(), pl.all().max().name.suffix("+")))
+    return {
+        column: found.select(place, f"{place}+").drop_nulls().rows()
+        for place, column in zip(texts, labels, strict=True)
+    }
+
+
+def _splits_an_arm(spans: list[tuple[str, str]]) -> bool:
+    return any(least != greatest for least, greatest in spans)
+
+
+def _groups_the_arms(spans: list[tuple[str, str]]) -> bool:
+    """Whether at least two values have enough arms for an experiment each."""
+    return sum(arms > 1 for arms in Counter(spans).values()) > 1
