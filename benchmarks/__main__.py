@@ -5,7 +5,7 @@ from importlib import import_module
 
 from benchmarks.measure import Report
 
-BENCHMARKS = ["solver", "evaluation", "commands", "accuracy", "simulator", "regrets"]
+BENCHMARKS = ["solver", "evaluation", "commands", "accuracy", "simulator", "regrets", "files"]
 
 report = Report()
 for name in sys.argv[1:] or BENCHMARKS:
