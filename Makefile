@@ -1,17 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CREATE ?= $(PYTHON) -m venv
+INSTALL ?= $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test bench format
+.PHONY: demo test lint types suite bench format
 
 demo: .venv/installed
 	$(BIN)/askbandit advise examples/headlines.csv --horizon 100000 --ask-size 2000
 	@echo
 	$(BIN)/askbandit advise --beliefs "1,1 3,1 3,2" --horizon 3 --asks 1
 
-test: .venv/installed-dev
+test: lint
+	@$(MAKE) --no-print-directory --jobs types suite
+
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+
+types: .venv/installed-dev
 	$(BIN)/mypy
+
+suite: .venv/installed-dev
 	$(BIN)/pytest -q -n 2
 
 bench: .venv/installed
@@ -22,12 +31,12 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix .
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(CREATE) .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(INSTALL) --editable .
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	$(INSTALL) --editable ".[dev]"
 	@touch $@ .venv/installed
