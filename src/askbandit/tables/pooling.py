@@ -10,6 +10,8 @@ from askbandit.tables.quoting import listed
 from askbandit.tables.sample import SAMPLE_ROWS, Sample
 from askbandit.tables.table import Table, collect, text
 
+Spans = dict[str, list[tuple[str, str]]]
+
 
 def pooled(
     table: Table, sample: Sample, columns: Mapping[str, str], arms: Collection[str]
@@ -20,11 +22,11 @@ def pooled(
         for column in table.columns
         if column not in columns.values() and _is_label(sample, column, "outcome" in columns)
     ]
-    rows = table.rows.filter(text(columns["arm"]).str.normalize("NFC").is_in(list(arms)))
+    rows, arm = table.rows, columns["arm"]
     # The first rows settle most columns, and spare a long log another pass.
-    early = _spans(rows.head(SAMPLE_ROWS), columns["arm"], labels)
+    early = _spans(rows.head(SAMPLE_ROWS), arm, arms, labels)
     unsettled = [column for column in labels if not _splits_an_arm(early[column])]
-    spans = early | _spans(rows, columns["arm"], unsettled)
+    spans = early | _spans(rows, arm, arms, unsettled)
     if across := [column for column in labels if _splits_an_arm(spans[column])]:
         yield f"Added up each arm's rows across {listed(across)}; --where picks some of them."
     if among := [it for it in labels if it not in across and _groups_the_arms(spans[it])]:
@@ -41,13 +43,15 @@ def _is_label(sample: Sample, column: str, events: bool) -> bool:
     return meaning in (None, "id", "arm") or sample.holds(column, cells.word)
 
 
-def _spans(rows: pl.LazyFrame, arm: str, labels: list[str]) -> dict[str, list[tuple[str, str]]]:
+def _spans(rows: pl.LazyFrame, arm: str, arms: Collection[str], labels: list[str]) -> Spans:
     """For each label column, its least and greatest text in each arm that has any."""
     if not labels:
         return {}
     texts = {str(place): text(column).replace("", None) for place, column in enumerate(labels)}
-    ends = rows.select(arm=text(arm), **texts).group_by("arm")
-    found = collect(ends.agg(pl.all().min(), pl.all().max().name.suffix("+")))
+    distinct = collect(rows.select(arm, *labels).unique())
+    tidy = distinct.select(arm=text(arm).str.normalize("NFC"), **texts)
+    by_arm = tidy.filter(pl.col("arm").is_in(list(arms))).group_by("arm")
+    found = by_arm.agg(pl.all().min(), pl.all().max().name.suffix("+"))
     return {
         column: found.select(place, f"{place}+").drop_nulls().rows()
         for place, column in zip(texts, labels, strict=True)
