@@ -5,7 +5,16 @@ from importlib import import_module
 
 from benchmarks.measure import Report
 
-BENCHMARKS = ["solver", "evaluation", "commands", "accuracy", "simulator", "regrets", "files"]
+BENCHMARKS = [
+    "solver",
+    "evaluation",
+    "commands",
+    "accuracy",
+    "simulator",
+    "regrets",
+    "files",
+    "live",
+]
 
 report = Report()
 for name in sys.argv[1:] or BENCHMARKS:

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from askbandit.exact.solution import Solution as Solution
     from askbandit.exact.solution import solve as solve
     from askbandit.exact.solver import optimal_value as optimal_value
+    from askbandit.experiment.experiment import Experiment as Experiment
+    from askbandit.experiment.results import Assignment as Assignment
+    from askbandit.experiment.results import Status as Status
     from askbandit.indices.gittins import gittins_index as gittins_index
     from askbandit.information.cross import belief_gain as belief_gain
     from askbandit.information.cross import cross_value as cross_value
@@ -44,10 +47,12 @@ _HOMES = {
     "Advice": "model.problem",
     "ArmReport": "advisor.decision",
     "AskbanditError": "model.errors",
+    "Assignment": "experiment.results",
     "Belief": "model.belief",
     "Counts": "tables.counts",
     "Decision": "advisor.decision",
     "Evaluation": "evaluation.results",
+    "Experiment": "experiment.experiment",
     "InputError": "model.errors",
     "Policy": "policies.policy",
     "PolicyResult": "lab.results",
@@ -55,6 +60,7 @@ _HOMES = {
     "Simulation": "lab.results",
     "Solution": "exact.solution",
     "State": "policies.state",
+    "Status": "experiment.results",
     "TooLargeError": "model.errors",
     "Tuning": "lab.tuning",
     "Worth": "advisor.perfect",

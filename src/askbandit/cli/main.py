@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from askbandit.cli import advise, evaluate, index, simulate, solve, tune
+from askbandit.cli import advise, evaluate, experiment, index, simulate, solve, tune
 from askbandit.cli.terminal import note
 from askbandit.model.errors import AskbanditError
 
@@ -24,6 +24,7 @@ app.command()(solve.solve)
 app.command()(evaluate.evaluate)
 app.command()(simulate.simulate)
 app.command()(tune.tune)
+app.add_typer(experiment.app, name="experiment")
 
 
 def main() -> None:

@@ -1,0 +1,260 @@
+"""`askbandit experiment`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import askbandit as ab
+from askbandit.cli import options, terminal
+from askbandit.cli.advise import _advice
+from askbandit.model.errors import InputError
+from askbandit.model.wording import counted, percent
+
+app = Typer(
+    help="Run a live experiment in one file: assign now, and record outcomes as they come."
+    "\n\n\b\nExample:\n  askbandit experiment new trial.db --names A,B,C --horizon 200"
+    "\n  askbandit experiment next trial.db --id p1"
+    "\n  askbandit experiment record trial.db --id p1 --outcome 1",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+File = Annotated[Path, Argument(metavar="FILE", help="The experiment's file.")]
+Name = Annotated[str, Option("--name", metavar="NAME", help="The arm's name.")]
+
+_REPEAT = "Nothing changed."
+
+
+@app.command()
+def new(
+    file: File,
+    horizon: Annotated[int, Option(metavar="N", help="Pulls in all.")],
+    names: Annotated[str | None, Option(metavar="A,B,C", help="The arms.")] = None,
+    counts: Annotated[
+        str | None, Option(metavar="TABLE", help="Start from these arms and counts. - is stdin.")
+    ] = None,
+    beliefs: options.Beliefs = None,
+    prior: Annotated[
+        str | None, Option(metavar="A,B", help="Every arm's Beta prior.  [default: 1,1]")
+    ] = None,
+    policy: Annotated[
+        str, Option(metavar="SPEC", help="auto is the exact planner where quick, else the index.")
+    ] = "auto",
+    seed: Annotated[
+        int | None, Option(metavar="S", help="Fixes the random choices.  [default: random]")
+    ] = None,
+    asks: Annotated[
+        int | None,
+        Option(
+            metavar="BUDGET", help="Asks allowed.  [default: 1 with another ask option, else 0]"
+        ),
+    ] = None,
+    ask_size: Annotated[
+        str | None, Option(metavar="M", help="Samples in an ask.  [default: 1]")
+    ] = None,
+    ask_cost: Annotated[
+        float | None, Option(metavar="C", help="An ask's price, in successes.  [default: 0]")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Start an experiment in a new file.
+
+    \b
+    Examples:
+      askbandit experiment new trial.db --names A,B,C --horizon 200 --policy thompson
+      askbandit experiment new site.db --counts results.csv --horizon 100000 --ask-size 2000
+    """
+    advice = _advice(asks, ask_size, ask_cost, None)
+    problem = ab.Problem(_belief(names, counts, beliefs, prior), horizon, advice)
+    with terminal.working("Preparing"):
+        experiment = ab.Experiment(problem, policy, seed=seed, path=file)
+    with experiment:
+        _show_status(experiment.status(), as_json)
+
+
+@app.command("next")
+def assign(
+    file: File,
+    id: Annotated[str, Option("--id", metavar="ID", help="Your name for this assignment.")],
+    as_json: options.Json = False,
+) -> None:
+    """Assign a pull or an ask to an id. The same id always gets the same answer.
+
+    \b
+    Example:
+      askbandit experiment next trial.db --id p1
+    """
+    with ab.Experiment.open(file) as experiment, terminal.working("Planning"):
+        assignment = experiment.next(id)
+    _show(assignment.to_dict(), str(assignment), as_json)
+
+
+@app.command()
+def record(
+    file: File,
+    id: Annotated[str | None, Option("--id", metavar="ID", help="The assignment's id.")] = None,
+    outcome: Annotated[float | None, Option(metavar="0|1", help="A pull's outcome.")] = None,
+    successes: Annotated[int | None, Option(metavar="S", help="An ask's successes.")] = None,
+    trials: Annotated[int | None, Option(metavar="N", help="An ask's trials.")] = None,
+    table: Annotated[
+        str | None, Option("--from", metavar="TABLE", help="Many ids and outcomes. - is stdin.")
+    ] = None,
+    id_column: Annotated[str | None, Option(metavar="COL", help="TABLE's ids.")] = None,
+    outcome_column: Annotated[str | None, Option(metavar="COL", help="TABLE's outcomes.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Record what came of a pull or an ask, or of many pulls at once.
+
+    \b
+    Examples:
+      askbandit experiment record trial.db --id p1 --outcome 1
+      askbandit experiment record trial.db --id p2 --successes 7 --trials 20
+      askbandit experiment record trial.db --from outcomes.csv
+    """
+    given = [it is not None for it in (table, id, outcome, successes, trials)]
+    if given not in ([1, 0, 0, 0, 0], [0, 1, 1, 0, 0], [0, 1, 0, 1, 1]):
+        raise InputError(
+            "give --id with --outcome, --id with --successes and --trials, or --from alone"
+        )
+    if table is None and (id_column or outcome_column):
+        raise InputError("--id-column and --outcome-column apply to --from")
+    with ab.Experiment.open(file) as experiment:
+        if id is None:
+            new = experiment.record_many(
+                _source(table), id_column=id_column, outcome_column=outcome_column
+            )
+            text = f"Recorded {counted(new, 'new outcome')}."
+        else:
+            new = int(experiment.record(id, outcome, successes=successes, trials=trials))
+            text = f"Recorded {id}." if new else f"{id} was already recorded. {_REPEAT}"
+    _show({"recorded": new}, text, as_json)
+
+
+@app.command()
+def status(file: File, as_json: options.Json = False) -> None:
+    """Show each arm's counts and pending pulls.
+
+    \b
+    Example:
+      askbandit experiment status trial.db
+    """
+    with ab.Experiment.open(file) as experiment:
+        _show_status(experiment.status(), as_json)
+
+
+@app.command()
+def export(
+    file: File,
+    assignments: Annotated[
+        bool, Option("--assignments", help="A row for each assignment, with its propensity.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Print each arm's counts as CSV, for advise or a spreadsheet.
+
+    \b
+    Example:
+      askbandit experiment export trial.db > counts.csv
+    """
+    with ab.Experiment.open(file) as experiment:
+        if as_json:
+            terminal.show_json({"rows": experiment.to_rows(assignments=assignments)})
+            return
+        text = experiment.to_csv(assignments=assignments)
+    try:
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write the export: {error.strerror}") from None
+
+
+@app.command()
+def add(
+    file: File,
+    name: Name,
+    successes: Annotated[int, Option(metavar="S", help="Its successes so far.")] = 0,
+    trials: Annotated[int, Option(metavar="N", help="Its trials so far.")] = 0,
+    prior: Annotated[
+        str | None, Option(metavar="A,B", help="Its Beta prior.  [default: the experiment's]")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Add an arm.
+
+    \b
+    Example:
+      askbandit experiment add trial.db --name D
+    """
+    pair = None if prior is None else options.parse_pair(prior, "--prior")
+    with ab.Experiment.open(file) as experiment, terminal.working("Preparing"):
+        new = experiment.add_arm(name, (successes, trials), pair)
+    text = f"Added arm {name}." if new else f"Arm {name} was already added. {_REPEAT}"
+    _show({"changed": new}, text, as_json)
+
+
+@app.command()
+def retire(file: File, name: Name, as_json: options.Json = False) -> None:
+    """Assign an arm no more. Its late outcomes are still recorded.
+
+    \b
+    Example:
+      askbandit experiment retire trial.db --name B
+    """
+    with ab.Experiment.open(file) as experiment:
+        new = experiment.retire_arm(name)
+    text = f"Retired arm {name}." if new else f"Arm {name} was already retired. {_REPEAT}"
+    _show({"changed": new}, text, as_json)
+
+
+def _source(table: str | None) -> object:
+    return sys.stdin.buffer if table == "-" else table
+
+
+def _belief(
+    names: str | None, counts: str | None, beliefs: str | None, prior: str | None
+) -> "ab.Belief":
+    if (counts is None) == (names is None and beliefs is None):
+        raise InputError("give the arms either by --names or --beliefs, or by --counts")
+    if beliefs is not None and prior is not None:
+        raise InputError("--prior applies to --names or --counts, not to --beliefs")
+    pair = options.parse_pair("1,1" if prior is None else prior, "--prior")
+    if counts is not None:
+        table = ab.read_counts(_source(counts))
+        for text in table.notes:
+            terminal.note(text)
+        return ab.Belief.from_counts(table, pair)
+    labels = None if names is None else [name.strip() for name in names.split(",")]
+    arms = [pair] * len(labels or ()) if beliefs is None else options.parse_beliefs(beliefs).arms
+    belief = ab.Belief(arms, labels)
+    return belief if beliefs else ab.Belief.from_counts(dict.fromkeys(belief.names, (0, 0)), pair)
+
+
+def _show(result: dict[str, object], text: str, as_json: bool) -> None:
+    if as_json:
+        terminal.show_json(result)
+    else:
+        terminal.show(text)
+
+
+def _show_status(status: "ab.Status", as_json: bool) -> None:
+    if as_json:
+        terminal.show_json(status.to_dict())
+        return
+    rows = [
+        [
+            arm.name,
+            f"{arm.successes:,}/{arm.trials:,}",
+            f"{arm.pending:,}",
+            percent(arm.mean),
+            "retired" if arm.prob_best is None else f"{arm.prob_best:.1%}",
+        ]
+        for arm in status.arms
+    ]
+    terminal.show(str(status), bold=True)
+    terminal.show("")
+    terminal.show_table(["Arm", "Successes", "Pending", "Rate", "Chance best"], rows)
+    terminal.show("", f"Policy: {status.policy}, with seed {status.seed}.")

@@ -1,0 +1,61 @@
+"""Read the outcomes of a live experiment's pulls, one row for each id."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import polars as pl
+
+from askbandit.model.errors import InputError
+from askbandit.tables import cells, names
+from askbandit.tables.quoting import listed
+from askbandit.tables.read import _as_input_errors, _open
+from askbandit.tables.table import ROW, Table, collect, text
+
+Row = tuple[str, str, int | str, str]
+
+_MEANINGS = {"id": ("id",), "outcome": ("outcome", "successes")}
+
+
+def read_outcomes(
+    source: object, id: str | None, outcome: str | None
+) -> tuple[Iterator[Row], tuple[str, ...]]:
+    """The place, id, outcome and arm of each row that has an outcome, and notes on the reading.
+
+    An outcome that is neither a success nor a failure stays text. The arm is empty unless a column
+    is named "arm".
+    """
+    with _as_input_errors():
+        table = _open(source)
+        columns = [_column(table, "id", id), _column(table, "outcome", outcome)]
+        if columns[0] == columns[1]:
+            raise InputError("one column cannot fill two roles")
+        arm = text("arm") if "arm" in table.columns and "arm" not in columns else pl.lit("")
+        found = table.rows.select(ROW, id=text(columns[0]), outcome=text(columns[1]), arm=arm)
+        frame = collect(found)
+    rows = (
+        (f"{table.unit} {place}", id, value, arm)
+        for place, id, cell, arm in frame.iter_rows()
+        if (value := _outcome(cell)) is not None
+    )
+    return rows, table.notes
+
+
+@lru_cache(maxsize=64)
+def _outcome(cell: str) -> int | str | None:
+    """NaN is refused here, as it is in a single call."""
+    if cells.is_missing(cell) and cell.lower() != "nan":
+        return None
+    return cell if (value := cells.outcome(cell)) is None else value
+
+
+def _column(table: Table, role: str, given: str | None) -> str:
+    option = f"--{role}-column"
+    if given is not None:
+        return table.column(str(given), option)
+    found = [column for column in table.columns if column.casefold() == role] or [
+        column for column in table.columns if names.meaning(column) in _MEANINGS[role]
+    ]
+    if len(found) != 1:
+        columns = listed(found or table.columns)
+        raise InputError(f"cannot tell which of {columns} is the {role}; name it with {option}")
+    return found[0]
