@@ -87,15 +87,16 @@ class Experiment:
     def next(self, id: str | int) -> Assignment:
         """The assignment for an id, which is the same however often it is asked for."""
         id, log = changes.label(id, "an id"), self._log
-        if self._chooser is None:
-            with log.reading():  # Loading and compiling need not keep other writers waiting.
-                if known := log.about(id)[0]:
-                    return assignment_of(known)
-                self._ready().seat(log.totals())
+        events, seen = [], -1
+        if self._chooser is None:  # A first choice may compile, so it keeps no writer waiting.
+            with log.reading():
+                if not log.about(id)[0]:
+                    events, seen = self._ready().assign(log, id), log.totals().events
         with log.writing():
             if known := log.about(id)[0]:
                 return assignment_of(known)
-            events = self._ready().assign(log, id)
+            if not events or seen != log.totals().events:
+                events = self._ready().assign(log, id)
             log.append(events)
         return assignment_of(events[-1])
 
