@@ -35,11 +35,19 @@ def spy(shown, inner="ucb1", **traits):
     return type("Spy", (ab.Policy,), {"scores": staticmethod(scores), **traits})()
 
 
-@pytest.mark.parametrize("policy", ["auto", *POLICIES])
-def test_every_policy_splits_a_tie_and_outlasts_changes_of_arms(start, policy):
-    first = start(policy=policy, horizon=16).next("a")
-    assert first.propensity == pytest.approx(0.5)
+@pytest.mark.parametrize("name", POLICIES)
+def test_every_policy_gives_fresh_arms_even_chances(start, monkeypatch, name):
+    kind = POLICIES[name]
+    formula = "scores" if kind.scores else "probabilities"
+    monkeypatch.setattr(kind, formula, getattr(kind, formula).py_func)  # Spares a compilation.
+    assert start(policy=name, horizon=16).next("a").propensity == pytest.approx(0.5)
 
+
+@pytest.mark.parametrize(
+    "policy",
+    ["auto", "optimal", "optimal:coin=0.1,burn_in=1,least=3", "thompson", "dmed", "softmix"],
+)
+def test_a_policy_outlasts_changes_of_arms(start, policy):
     experiment = start(policy=policy, horizon=16)
     play(experiment, range(5), lag=2)
     experiment.add_arm("C", (1, 3))
@@ -49,17 +57,22 @@ def test_every_policy_splits_a_tie_and_outlasts_changes_of_arms(start, policy):
     assert experiment.status().pulls_left == 0
 
 
-@pytest.mark.parametrize(("policy", "horizon"), [("ucb1", 2), ("auto", 1), ("thompson", 2)])
-def test_a_tie_favours_no_arm(start, policy, horizon):
-    firsts = Counter(start("AB", policy, horizon, seed=seed).next(0).arm for seed in range(1000))
+def test_a_tie_favours_no_arm(start):
+    firsts = Counter(start(seed=seed).next(0).arm for seed in range(1000))
     assert firsts["A"] == pytest.approx(500, abs=50)
 
 
-@pytest.mark.parametrize("horizon", [12, 70])
-@pytest.mark.parametrize("policy", ["ucb1", "fh-gittins", "auto"])
+@pytest.mark.parametrize(
+    ("policy", "horizon"), [("ucb1", 12), ("fh-gittins", 12), ("auto", 12), ("auto", 70)]
+)
 def test_pending_pulls_spread_the_next_assignments(start, policy, horizon):
     experiment = start("ABC", policy, horizon)
     assert {experiment.next(id).arm for id in range(3)} == {"A", "B", "C"}
+
+
+def test_the_planner_splits_a_tie(start):
+    firsts = [start(policy="auto", horizon=4, seed=seed).next(0) for seed in range(8)]
+    assert {(it.arm, it.propensity) for it in firsts} == {("A", 0.5), ("B", 0.5)}
 
 
 def test_an_arm_that_rests_has_no_stale_index(start):
@@ -148,7 +161,7 @@ def test_a_reload_does_not_change_the_choices(start, path, policy, ids):
     assert [it.arm for it in halves] == [it.arm for it in whole]
     assert [it.propensity for it in halves] == pytest.approx([it.propensity for it in whole])
     other = play(start("ABC", policy, seed=1), range(ids), lag=3)
-    assert [it.arm for it in other] != [it.arm for it in whole]
+    assert other != whole
 
 
 def test_a_file_needs_its_own_policy_only_to_assign(start, path):

@@ -58,6 +58,7 @@ def test_errors_are_one_line_and_change_nothing(live):
         "new x.db --names A,A --horizon 5": "2 arms are named",
         "new x.db --names A,,B --horizon 5": "an arm's name",
         "new x.db --names A,B --horizon 5 --ask-size perfect": "finite size",
+        "new x.db --names A,B --horizon 5 --arm x": "apply to --counts",
         "next x.db --id a": "no file",
         "next FILE --id b": "horizon is spent",
         "record FILE --id a": "give --id with",

@@ -167,7 +167,7 @@ def test_any_order_of_calls_gives_the_counts_of_a_plain_dictionary(calls):
 
 @pytest.mark.parametrize("assignments", [False, True])
 def test_an_export_reads_back_and_holds_no_formula(start, assignments):
-    plain = ["arm", "NA", "007", 'a, "b"', "a;b;c;d;e;f|g", "می\u200cخواهم"]
+    plain = ["arm", "NA", "007", 'a, "b"', "a;b;c;d;e;f|g", "日本\u200c語"]
     marked = ["=1+1", "'=1+1", "+A1", "-5%", "@SUM(A1)", "Total", "x;=1+1"]
     experiment = start({name: (at, 3 * at) for at, name in enumerate(plain + marked)})
     ids = ["=2+2", "total", *range(20)]

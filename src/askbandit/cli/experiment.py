@@ -8,9 +8,10 @@ from typer import Argument, Option, Typer
 
 import askbandit as ab
 from askbandit.cli import options, terminal
-from askbandit.cli.advise import _advice
+from askbandit.cli.experiment_new import new as start
+from askbandit.cli.status import show_status
 from askbandit.model.errors import InputError
-from askbandit.model.wording import counted, percent
+from askbandit.model.wording import counted
 
 app = Typer(
     help="Run a live experiment in one file: assign now, and record outcomes as they come."
@@ -27,51 +28,7 @@ Name = Annotated[str, Option("--name", metavar="NAME", help="The arm's name.")]
 _REPEAT = "Nothing changed."
 
 
-@app.command()
-def new(
-    file: File,
-    horizon: Annotated[int, Option(metavar="N", help="Pulls in all.")],
-    names: Annotated[str | None, Option(metavar="A,B,C", help="The arms.")] = None,
-    counts: Annotated[
-        str | None, Option(metavar="TABLE", help="Start from these arms and counts. - is stdin.")
-    ] = None,
-    beliefs: options.Beliefs = None,
-    prior: Annotated[
-        str | None, Option(metavar="A,B", help="Every arm's Beta prior.  [default: 1,1]")
-    ] = None,
-    policy: Annotated[
-        str, Option(metavar="SPEC", help="auto is the exact planner where quick, else the index.")
-    ] = "auto",
-    seed: Annotated[
-        int | None, Option(metavar="S", help="Fixes the random choices.  [default: random]")
-    ] = None,
-    asks: Annotated[
-        int | None,
-        Option(
-            metavar="BUDGET", help="Asks allowed.  [default: 1 with another ask option, else 0]"
-        ),
-    ] = None,
-    ask_size: Annotated[
-        str | None, Option(metavar="M", help="Samples in an ask.  [default: 1]")
-    ] = None,
-    ask_cost: Annotated[
-        float | None, Option(metavar="C", help="An ask's price, in successes.  [default: 0]")
-    ] = None,
-    as_json: options.Json = False,
-) -> None:
-    """Start an experiment in a new file.
-
-    \b
-    Examples:
-      askbandit experiment new trial.db --names A,B,C --horizon 200 --policy thompson
-      askbandit experiment new site.db --counts results.csv --horizon 100000 --ask-size 2000
-    """
-    advice = _advice(asks, ask_size, ask_cost, None)
-    problem = ab.Problem(_belief(names, counts, beliefs, prior), horizon, advice)
-    with terminal.working("Preparing"):
-        experiment = ab.Experiment(problem, policy, seed=seed, path=file)
-    with experiment:
-        _show_status(experiment.status(), as_json)
+app.command()(start)
 
 
 @app.command("next")
@@ -122,9 +79,8 @@ def record(
         raise InputError("--id-column and --outcome-column apply to --from")
     with ab.Experiment.open(file) as experiment:
         if id is None:
-            new = experiment.record_many(
-                _source(table), id_column=id_column, outcome_column=outcome_column
-            )
+            source = sys.stdin.buffer if table == "-" else table
+            new = experiment.record_many(source, id_column=id_column, outcome_column=outcome_column)
             text = f"Recorded {counted(new, 'new outcome')}."
         else:
             new = int(experiment.record(id, outcome, successes=successes, trials=trials))
@@ -141,7 +97,7 @@ def status(file: File, as_json: options.Json = False) -> None:
       askbandit experiment status trial.db
     """
     with ab.Experiment.open(file) as experiment:
-        _show_status(experiment.status(), as_json)
+        show_status(experiment.status(), as_json)
 
 
 @app.command()
@@ -210,51 +166,8 @@ def retire(file: File, name: Name, as_json: options.Json = False) -> None:
     _show({"changed": new}, text, as_json)
 
 
-def _source(table: str | None) -> object:
-    return sys.stdin.buffer if table == "-" else table
-
-
-def _belief(
-    names: str | None, counts: str | None, beliefs: str | None, prior: str | None
-) -> "ab.Belief":
-    if (counts is None) == (names is None and beliefs is None):
-        raise InputError("give the arms either by --names or --beliefs, or by --counts")
-    if beliefs is not None and prior is not None:
-        raise InputError("--prior applies to --names or --counts, not to --beliefs")
-    pair = options.parse_pair("1,1" if prior is None else prior, "--prior")
-    if counts is not None:
-        table = ab.read_counts(_source(counts))
-        for text in table.notes:
-            terminal.note(text)
-        return ab.Belief.from_counts(table, pair)
-    labels = None if names is None else [name.strip() for name in names.split(",")]
-    arms = [pair] * len(labels or ()) if beliefs is None else options.parse_beliefs(beliefs).arms
-    belief = ab.Belief(arms, labels)
-    return belief if beliefs else ab.Belief.from_counts(dict.fromkeys(belief.names, (0, 0)), pair)
-
-
 def _show(result: dict[str, object], text: str, as_json: bool) -> None:
     if as_json:
         terminal.show_json(result)
     else:
         terminal.show(text)
-
-
-def _show_status(status: "ab.Status", as_json: bool) -> None:
-    if as_json:
-        terminal.show_json(status.to_dict())
-        return
-    rows = [
-        [
-            arm.name,
-            f"{arm.successes:,}/{arm.trials:,}",
-            f"{arm.pending:,}",
-            percent(arm.mean),
-            "retired" if arm.prob_best is None else f"{arm.prob_best:.1%}",
-        ]
-        for arm in status.arms
-    ]
-    terminal.show(str(status), bold=True)
-    terminal.show("")
-    terminal.show_table(["Arm", "Successes", "Pending", "Rate", "Chance best"], rows)
-    terminal.show("", f"Policy: {status.policy}, with seed {status.seed}.")

@@ -42,13 +42,13 @@ def is_built_in(spec: str) -> bool:
 
 def chooser_for(settings: Settings, given: str | Policy | None) -> "Chooser":
     """For an experiment that has begun, whose policy is fixed."""
-    if given is None and not is_built_in(settings.policy):
-        raise InputError(
-            f"the policy {settings.policy!r} is not built in; give it to Experiment.open"
-        )
-    spec, policy = stored_policy(settings.policy if given is None else given)
-    if given is not None and spec != settings.policy:
-        raise InputError(f"the experiment's policy is {settings.policy!r}, not {spec!r}")
+    own = settings.policy
+    if given is None and not is_built_in(own):
+        raise InputError(f"the policy {own!r} is not built in; give it to Experiment.open")
+    spec, policy = stored_policy(own if given is None else given)
+    # A built-in policy may have gained a parameter since the file was made.
+    if spec != (stored_policy(own)[0] if is_built_in(own) else own):
+        raise InputError(f"the experiment's policy is {own!r}, not {spec!r}")
     return Chooser(settings, policy)
 
 

@@ -1,0 +1,92 @@
+"""`askbandit experiment new`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import askbandit as ab
+from askbandit.cli import advise, options, terminal
+from askbandit.cli.status import show_status
+from askbandit.model.errors import InputError
+
+
+def new(
+    file: Annotated[Path, Argument(metavar="FILE", help="The file to create.")],
+    horizon: Annotated[int, Option(metavar="N", help="Pulls in all.")],
+    names: Annotated[str | None, Option(metavar="A,B,C", help="The arms.")] = None,
+    counts: Annotated[
+        str | None, Option(metavar="TABLE", help="Start from these arms and counts. - is stdin.")
+    ] = None,
+    arm: Annotated[str | None, advise._column("the arm's name")] = None,
+    outcome: Annotated[str | None, advise._column("each event's outcome, 0 or 1")] = None,
+    successes: Annotated[str | None, advise._column("the number of successes")] = None,
+    trials: Annotated[str | None, advise._column("the number of trials")] = None,
+    where: Annotated[
+        list[str] | None, Option(metavar="COL=VALUE", help="Use only these rows. May repeat.")
+    ] = None,
+    skip_impossible: Annotated[
+        bool, Option("--skip-impossible", help="Leave out rows that cannot be true.")
+    ] = False,
+    beliefs: options.Beliefs = None,
+    prior: Annotated[
+        str | None, Option(metavar="A,B", help="Every arm's Beta prior.  [default: 1,1]")
+    ] = None,
+    policy: Annotated[
+        str, Option(metavar="SPEC", help="auto is the exact planner where quick, else the index.")
+    ] = "auto",
+    seed: Annotated[
+        int | None, Option(metavar="S", help="Fixes the random choices.  [default: random]")
+    ] = None,
+    asks: Annotated[
+        int | None,
+        Option(
+            metavar="BUDGET", help="Asks allowed.  [default: 1 with another ask option, else 0]"
+        ),
+    ] = None,
+    ask_size: Annotated[
+        str | None, Option(metavar="M", help="Samples in an ask.  [default: 1]")
+    ] = None,
+    ask_cost: Annotated[
+        float | None, Option(metavar="C", help="An ask's price, in successes.  [default: 0]")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Start an experiment in a new file.
+
+    \b
+    Examples:
+      askbandit experiment new trial.db --names A,B,C --horizon 200 --policy thompson
+      askbandit experiment new site.db --counts results.csv --horizon 100000 --ask-size 2000
+    """
+    reading: dict[str, Any] = {"arm": arm, "outcome": outcome, "successes": successes}
+    reading |= {"trials": trials, "where": advise._conditions(where)}
+    reading |= {"skip_impossible": skip_impossible}
+    if (counts is None) == (names is None and beliefs is None):
+        raise InputError("give the arms either by --names or --beliefs, or by --counts")
+    if counts is None and any(reading.values()):
+        raise InputError("the options that choose columns and rows apply to --counts")
+    belief = _named(names, beliefs, prior) if counts is None else _counted(counts, prior, reading)
+    problem = ab.Problem(belief, horizon, advise._advice(asks, ask_size, ask_cost, None))
+    with terminal.working("Preparing"):
+        experiment = ab.Experiment(problem, policy, seed=seed, path=file)
+    with experiment:
+        show_status(experiment.status(), as_json)
+
+
+def _counted(table: str, prior: str | None, reading: dict[str, Any]) -> "ab.Belief":
+    belief, counts = advise._belief(table, None, prior, reading)
+    for text in counts.notes if counts else ():
+        terminal.note(text)
+    return belief
+
+
+def _named(names: str | None, beliefs: str | None, prior: str | None) -> "ab.Belief":
+    labels = None if names is None else [name.strip() for name in names.split(",")]
+    if beliefs is not None:
+        if prior is not None:
+            raise InputError("--prior applies to --names or --counts, not to --beliefs")
+        return ab.Belief(options.parse_beliefs(beliefs).arms, labels)
+    pair = options.parse_pair("1,1" if prior is None else prior, "--prior")
+    distinct = ab.Belief([(1, 1)] * len(labels or ()), labels).names
+    return ab.Belief.from_counts(dict.fromkeys(distinct, (0, 0)), pair)
