@@ -67,6 +67,7 @@ def test_a_refused_call_changes_nothing(begin):
     check("no arm 'C'", experiment.retire_arm, "C")
     check(r"arm C has more successes \(9\)", experiment.add_arm, "C", (9, 8), (2, 2))
     check("could pass the limit", experiment.add_arm, "C", (0, 10**14))
+    check("prior of arm 'C' must be at most", experiment.add_arm, "C", prior=(1, 1e15))
     check("exists, with other", experiment.add_arm, "A", (1, 2))
     for id in "", " a", "a\0b", "a\n", "\ud800", "x" * 1001, 1.0, None, True:
         check("an id must", experiment.next, id)

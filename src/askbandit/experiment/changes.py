@@ -18,6 +18,7 @@ from askbandit.tables.quoting import listed, quoted
 Report = tuple[str, object, object, str]  # Where it stands, an id, its outcome, and maybe its arm.
 
 MAX_TEXT = 1000
+_MAX_PRIOR = limits.MAX_PARAMETER - limits.MAX_COUNT
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -44,7 +45,8 @@ def arms_of(belief: Belief, horizon: int) -> list[Event]:
     names = Belief(belief.arms, map(arm_name, belief.names)).names
     counts = belief.counts or [(0, 0)] * len(belief)
     priors = [belief.prior] * len(belief) if belief.prior else belief.arms
-    for name, (_, trials) in zip(names, counts, strict=True):
+    for name, (_, trials), prior in zip(names, counts, priors, strict=True):
+        limits.real(max(prior), f"the prior of arm {quoted(name)}", 0, _MAX_PRIOR)
         _check_room(name, trials + horizon)
     return [
         Event(time(), "add", "", name, *seen, alpha=alpha, beta=beta)

@@ -6,6 +6,7 @@ problem, and depends on the log alone.
 """
 
 from dataclasses import replace
+from struct import Struct
 from typing import Any, NamedTuple, cast
 
 import numba
@@ -21,6 +22,8 @@ from askbandit.policies.choice import Manner, forced, to_chances
 from askbandit.policies.player import Player, new_player
 from askbandit.policies.policy import Policy
 from askbandit.policies.state import State, restart_history, show_arm
+
+_ROW = Struct("7d")  # NumPy takes twice as long to store a short row.
 
 
 class Choice(NamedTuple):
@@ -39,6 +42,7 @@ class Seat:
         player = _player(policy, arms, horizon, self._elsewhere)
         self._manner, self._shown = player.manner, _first_state(player, arms)
         self._counts = np.zeros((len(arms), 7))
+        self._rows = [row.data for row in self._counts]
         self._state, self._out = self._policy_state(), np.zeros(len(arms))
         self._formula = _direct(player.formula, self._state, 0, self._out)
         self._to_chances = _direct(to_chances, self._manner, self._out)
@@ -49,10 +53,9 @@ class Seat:
     ) -> Choice:
         """The pull after that many. `scores`, if given, take the place of the policy's own."""
         t, out = pulls - self._elsewhere, self._out
-        self._counts[:] = [
-            (arm.alpha, arm.beta, arm.successes, arm.trials, arm.weighted, arm.pending, arm.pulls)
-            for arm in arms
-        ]
+        for row, arm in zip(self._rows, arms, strict=True):
+            seen = arm.successes, arm.trials, arm.weighted
+            _ROW.pack_into(row, 0, arm.alpha, arm.beta, *seen, arm.pending, arm.pulls)
         if self._show(self._manner, self._shown, self._counts, t, out):
             out /= out.sum()
         elif scores is None:
