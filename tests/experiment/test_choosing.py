@@ -1,8 +1,10 @@
 """What is assigned, with what propensity, and when it is an ask."""
 
+import inspect
 from collections import Counter
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 import pytest
 
@@ -38,8 +40,10 @@ def spy(shown, inner="ucb1", **traits):
 @pytest.mark.parametrize("name", POLICIES)
 def test_every_policy_gives_fresh_arms_even_chances(start, monkeypatch, name):
     kind = POLICIES[name]
-    formula = "scores" if kind.scores else "probabilities"
-    monkeypatch.setattr(kind, formula, getattr(kind, formula).py_func)  # Spares a compilation.
+    for home in kind, inspect.getmodule(kind):  # Compiling every policy anew would be slow.
+        for key, function in inspect.getmembers(home, numba.extending.is_jitted):
+            if "state" in inspect.signature(function.py_func).parameters:
+                monkeypatch.setattr(home, key, function.py_func)
     assert start(policy=name, horizon=16).next("a").propensity == pytest.approx(0.5)
 
 
