@@ -50,4 +50,5 @@ def is_quick(arms: int, horizon: int, advice: Advice) -> bool:
 
 @lru_cache(maxsize=4096)
 def _seconds(arms: int, horizon: int, advice: Advice) -> float:
-    return exact_size(Problem(Belief([(1, 1)] * arms), horizon, advice)).seconds
+    unequal = Belief([(1 + arm, 1) for arm in range(arms)])  # Twins seldom last.
+    return exact_size(Problem(unequal, horizon, advice)).seconds

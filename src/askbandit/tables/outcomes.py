@@ -8,7 +8,7 @@ import polars as pl
 from askbandit.model.errors import InputError
 from askbandit.tables import cells, names
 from askbandit.tables.quoting import listed
-from askbandit.tables.read import _as_input_errors, _open
+from askbandit.tables.read import as_input_errors, open_table
 from askbandit.tables.table import ROW, Table, collect, text
 
 Row = tuple[str, str, int | str, str]
@@ -24,8 +24,8 @@ def read_outcomes(
     An outcome that is neither a success nor a failure stays text. The arm is empty unless a column
     is named "arm".
     """
-    with _as_input_errors():
-        table = _open(source)
+    with as_input_errors():
+        table = open_table(source)
         columns = [_column(table, "id", id), _column(table, "outcome", outcome)]
         if columns[0] == columns[1]:
             raise InputError("one column cannot fill two roles")

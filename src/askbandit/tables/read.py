@@ -48,8 +48,8 @@ def read_counts(
     given = {role: str(name) for role, name in options.items() if name is not None}
     if not isinstance(where, Mapping | None):
         raise InputError("where must map each column's name to a value")
-    with _as_input_errors():
-        table = _open(source)
+    with as_input_errors():
+        table = open_table(source)
         fixed = {table.column(str(name), "--where"): str(it) for name, it in (where or {}).items()}
         for column, value in fixed.items():
             table = table.where(column, value)
@@ -61,7 +61,7 @@ def read_counts(
     return Counts(arms, columns, notes)
 
 
-def _open(source: Any) -> Table:
+def open_table(source: Any) -> Table:
     if isinstance(source, str | PathLike):
         with Path(source).open("rb") as file:
             return from_file(file) if file.seekable() else from_stream(file)
@@ -75,7 +75,7 @@ def _open(source: Any) -> Table:
 
 
 @contextmanager
-def _as_input_errors() -> Iterator[None]:
+def as_input_errors() -> Iterator[None]:
     """Turn the failures of the system and of the format libraries into one line."""
     try:
         yield
