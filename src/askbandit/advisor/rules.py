@@ -126,6 +126,14 @@ class Unsure:
         return AtOnce().judge(problem) if unsure else Ruling(None)
 
 
+@dataclass(frozen=True)
+class Never:
+    """No ask: the baseline for the other rules."""
+
+    def judge(self, problem: Problem) -> Ruling:
+        return Ruling(None)
+
+
 RULES: dict[str, type[Rule]] = {
     "optimal": Optimal,
     "thesis": Thesis,
@@ -133,6 +141,7 @@ RULES: dict[str, type[Rule]] = {
     "myopic": Myopic,
     "gittins": Gittins,
     "unsure": Unsure,
+    "never": Never,
 }
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import askbandit as ab
-from askbandit.cli import lab, options, terminal
+from askbandit.cli import asking, lab, options, terminal
 
 
 def tune(
@@ -22,6 +22,13 @@ def tune(
     rewards: lab.Rewards = "bernoulli",
     batch: lab.Batch = 1,
     delay: lab.Delay = 0,
+    asks: asking.Asks = None,
+    ask_size: asking.AskSize = None,
+    ask_cost: asking.AskCost = None,
+    rule: Annotated[
+        str | None,
+        Option(metavar="SPEC", help=f"How to ask: {asking.RULES}.  [default: optimal]"),
+    ] = None,
     runs: lab.Runs = 1000,
     seed: lab.Seed = 0,
     workers: options.Workers = None,
@@ -39,11 +46,13 @@ def tune(
         name: options.parse_numbers(ends, f"--range {name}=LOW,HIGH") for name, _, ends in parts
     }
     problem, true_rates = lab.parse_problem(arms, beliefs, rates, horizon)
+    problem = asking.with_asks(problem, asks, ask_size, ask_cost, rule)
     with lab.backend(scheduler) as executor, terminal.working("Tuning") as progress:
         tuning = ab.tune(
             problem,
             policy,
             ranges,
+            rule=rule,
             rounds=rounds,
             runs=runs,
             seed=seed,
@@ -59,4 +68,5 @@ def tune(
         return terminal.show_json(tuning.to_dict())
     found = ", ".join(f"{name}={value:g}" for name, value in tuning.parameters.items())
     terminal.show(f"The best found is {found}. On fresh runs, beside the untuned policy:", "")
-    return lab.show(tuning.check)
+    lab.show(tuning.check)
+    return asking.show_asks(tuning.check)

@@ -29,6 +29,9 @@ from askbandit.policies.state import (
     write_history,
 )
 
+Part = tuple[int, int, int, int]
+"""The start and the stop of a range of runs, and those of a range of pulls in each."""
+
 
 class World(NamedTuple):
     """The runs to play. `rates`, `scales` and `keys` are by run and arm. `stop[0]` ends play."""
@@ -42,7 +45,7 @@ class World(NamedTuple):
     stop: Bools
 
 
-class _Work(NamedTuple):
+class Work(NamedTuple):
     """What the loop writes. It allocates nothing, which spares it every reference count.
 
     `seen` has the outcomes that have come: it is the policy's own state, unless that `guesses` at
@@ -61,9 +64,15 @@ class _Work(NamedTuple):
 
 def play(player: Player, state: State, world: World) -> Floats:
     """Regret and suboptimal pulls, each by run and checkpoint."""
+    work = new_work(player, state, world)
+    play_part(player, state, world, work, (0, len(world.rates), 0, state.horizon))
+    return work.results
+
+
+def new_work(player: Player, state: State, world: World) -> Work:
     (runs, arms), lag, manner = world.rates.shape, state.batch + world.delay, player.manner
     guesses = lag > 1 and not manner.ignores_pending
-    work = _Work(
+    return Work(
         results=np.zeros((2, runs, len(world.checkpoints))),
         out=np.zeros(arms),
         start=with_own_counts(state),
@@ -73,12 +82,16 @@ def play(player: Player, state: State, world: World) -> Floats:
         pending=np.zeros(arms),
         late=np.zeros((min(lag, state.horizon + 1), 3)),
     )
+
+
+def play_part(player: Player, state: State, world: World, work: Work, part: Part) -> None:
+    """A run that stops short of the horizon can be taken up again where it stopped."""
+    manner = player.manner
     formulas = {
         _no_formula if manner.chooses else player.formula: formula_type(state),
         type(player.policy).choose or _no_choice: formula_type(state, numba.int64),
     }
-    call_loop(_play, formulas, state, manner, world, work)
-    return work.results
+    call_loop(_play, formulas, state, manner, world, work, part)
 
 
 @inline
@@ -93,19 +106,27 @@ def _no_choice(state: State, t: int, out: Floats) -> int:
 
 @inline
 def _play(
-    formula: Formula, choose: Chooser, state: State, manner: Manner, world: World, work: _Work
+    formula: Formula,
+    choose: Chooser,
+    state: State,
+    manner: Manner,
+    world: World,
+    work: Work,
+    part: Part,
 ) -> None:
     results, out, _, _, guesses, pulls, pending, late = work
-    (runs, arms), room, shown_state = world.rates.shape, len(late), reference(state)
+    first_run, stop_run, first, stop = part
+    arms, room, shown_state = len(out), len(late), reference(state)
     opening, closing = arms * max(manner.burn_in, 1), state.horizon - arms * manner.least
-    for run in range(runs):
-        _reset(state, work)
+    for run in range(first_run, stop_run):
         rates, best = world.rates[run], 0.0
         for arm in range(arms):
             best = max(best, rates[arm])
-        regret, mistakes, checkpoint = 0.0, 0, 0
-        shown, due, write, read = 0, state.batch, 0, 0
-        for t in range(state.horizon):
+        regret, mistakes, checkpoint = _so_far(world, run, best, pulls, first)
+        due = first - first % state.batch + state.batch
+        shown = max(due - state.batch - world.delay, 0)
+        write, read = first % room, shown % room
+        for t in range(first, stop):
             chance = 1.0
             if not opening <= t < closing and forced(manner, state, pulls, t, out):
                 arm = one_of_best(out, state.rng)
@@ -151,10 +172,24 @@ def _play(
                         pending[arm] -= 1
                         show_arm(state, arm, work.seen, pending[arm])
                     shown, read = shown + 1, read + 1 if read + 1 < room else 0
+        if stop == state.horizon:
+            _reset(state, work)
 
 
 @inline
-def _reset(state: State, work: _Work) -> None:
+def _so_far(world: World, run: int, best: float, pulls: Ints, t: int) -> tuple[float, int, int]:
+    """The regret, the suboptimal pulls and the checkpoints passed after `t` pulls."""
+    regret, mistakes, checkpoint = 0.0, 0, 0
+    for arm in range(len(pulls)):
+        regret += pulls[arm] * (best - world.rates[run, arm])
+        mistakes += pulls[arm] * (world.rates[run, arm] < best)
+    while world.checkpoints[checkpoint] <= t:
+        checkpoint += 1
+    return regret, mistakes, checkpoint
+
+
+@inline
+def _reset(state: State, work: Work) -> None:
     for arm in range(len(work.pulls)):
         show_arm(state, arm, work.start, 0.0)
         show_arm(work.seen, arm, work.start, 0.0)

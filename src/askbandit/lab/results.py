@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _BAND_RUNS = 10_000  # Quantiles over time come from the first runs, which bounds the memory.
 _QUANTILES = {"q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
-_MEASURES = "regret", "suboptimal_pulls"
+_MEASURES = "regret", "suboptimal_pulls", "asks"
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,8 @@ class PolicyResult:
 
     `curves` maps `regret` and `suboptimal_pulls`, and each with `_se`, `_q25`, `_median`, `_q75`
     and `_q95`, to its values at the simulation's checkpoints. `regrets` has every run's regret.
+
+    With an ask budget, `rule` made the `asks`, which have curves too. Regret includes their costs.
     """
 
     name: str
@@ -33,9 +35,12 @@ class PolicyResult:
     suboptimal_pulls_se: float
     curves: dict[str, Floats] = field(repr=False)
     regrets: Floats = field(repr=False)
+    rule: str | None = None
+    asks: float = 0.0
+    asks_se: float = 0.0
 
 
-def summarise(name: str, chunks: Iterable[Floats]) -> PolicyResult:
+def summarise(name: str, chunks: Iterable[Floats], rule: str | None = None) -> PolicyResult:
     """Fold the chunks as they come, by the updates of Chan, Golub and LeVeque (1983)."""
     runs, mean, squares = 0, np.zeros(1), np.zeros(1)
     kept, regrets = [], []
@@ -50,13 +55,15 @@ def summarise(name: str, chunks: Iterable[Floats]) -> PolicyResult:
     error = np.sqrt(squares / (runs - 1) / runs)
     bands = np.quantile(np.concatenate(kept, axis=1), list(_QUANTILES.values()), axis=1)
     curves: dict[str, Floats] = {}
-    for i, measure in enumerate(_MEASURES):
+    for i, measure in enumerate(_MEASURES[: len(mean)]):
         curves |= {measure: mean[i], f"{measure}_se": error[i]}
         curves |= {f"{measure}_{key}": band[i] for key, band in zip(_QUANTILES, bands, strict=True)}
-    finals = (float(curve[i, -1]) for i in range(2) for curve in (mean, error))
-    regret, regret_se, mistakes, mistakes_se = finals
+    finals = (float(curve[i, -1]) for i in range(len(mean)) for curve in (mean, error))
+    regret, regret_se, mistakes, mistakes_se, *asks = finals
     every_run = np.concatenate(regrets)
-    return PolicyResult(name, regret, regret_se, mistakes, mistakes_se, curves, every_run)
+    return PolicyResult(
+        name, regret, regret_se, mistakes, mistakes_se, curves, every_run, rule, *asks
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +83,8 @@ class Simulation:
     def to_dict(self) -> dict[str, Any]:
         """The figures at the horizon, as `askbandit simulate --json` prints them."""
         policies = [
-            {"name": policy.name} | {key: float(curve[-1]) for key, curve in policy.curves.items()}
+            {"name": policy.name, "rule": policy.rule, "asks": 0.0, "asks_se": 0.0}
+            | {key: float(curve[-1]) for key, curve in policy.curves.items()}
             for policy in self.policies
         ]
         differences = [
@@ -97,5 +105,9 @@ class Simulation:
         )
 
     def __str__(self) -> str:
-        lines = [f"{p.name}: regret {p.regret:.2f} ± {p.regret_se:.2f}" for p in self.policies]
+        lines = [
+            f"{p.name}: regret {p.regret:.2f} ± {p.regret_se:.2f}"
+            + (f", with {p.asks:.2f} asks" if p.rule else "")
+            for p in self.policies
+        ]
         return "\n".join([*lines, f"Simulated: {self.runs:,} runs, seed {self.seed}."])

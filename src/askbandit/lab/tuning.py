@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from askbandit.advisor.rules import Rule
 from askbandit.lab.results import Simulation
 from askbandit.lab.simulate import simulate
 from askbandit.machine.threads import Progress, Tally, no_progress
@@ -39,6 +40,7 @@ def tune(
     policy: str | Policy,
     ranges: Mapping[str, tuple[float, float]],
     *,
+    rule: str | Rule | None = None,
     rounds: int = 8,
     seed: int = 0,
     progress: Progress = no_progress,
@@ -47,8 +49,12 @@ def tune(
     """Search `ranges`, a (low, high) for each parameter to tune, for the least regret.
 
     Each round simulates 16 candidates on the same new runs, and moves a normal distribution towards
-    the best 4. A range above zero is searched in logarithms. `setting` goes on to `simulate`.
+    the best 4. A range above zero is searched in logarithms. `setting` goes on to `simulate`, and
+    so does the one `rule` that makes the asks.
     """
+    if "rules" in setting:
+        raise InputError("tuning takes one rule for asking, as rule=")
+    setting["rules"] = None if rule is None else [rule]
     _, start = named_policy(policy)
     _check_ranges(start, ranges)
     rounds = limits.whole(rounds, "the number of rounds", 1, 1000)

@@ -1,0 +1,106 @@
+"""Runs with asks. While one is left, the loop stops before each pull, and a rule has its say."""
+
+from dataclasses import replace
+from functools import lru_cache
+from math import comb
+
+import numpy as np
+
+from askbandit.advisor.rules import Rule, Ruling
+from askbandit.lab.loop import Work, World, new_work, play_part
+from askbandit.model import limits
+from askbandit.model.arrays import Floats
+from askbandit.model.belief import Belief
+from askbandit.model.errors import TooLargeError
+from askbandit.model.problem import Advice, Problem
+from askbandit.policies.planning import MAX_OPTIMAL_STATES, Optimal
+from askbandit.policies.player import Player
+from askbandit.policies.state import State, show_arm
+
+_REMEMBERED = 1 << 16  # Rulings. Runs pass through the same beliefs, above all at first.
+
+
+def play_with_asks(
+    player: Player, state: State, world: World, rule: Rule, tables: list[Floats]
+) -> Floats:
+    """Regret with the asks' costs, suboptimal pulls, and asks, each by run and checkpoint."""
+    work, advice, horizon = new_work(player, state, world), player.problem.advice, state.horizon
+    asks = np.zeros(work.results.shape[1:])
+    for run in range(len(world.rates)):
+        now, t, made = state, 0, list[int]()
+        while t < horizon and not world.stop[0]:
+            left = Advice(advice.budget - len(made), advice.size, advice.cost)
+            arm = _arm_to_ask(rule, work.seen, world, run, horizon - t, left)
+            if arm is None:
+                stop = t + 1 if left.budget else horizon
+                play_part(player, now, world, work, (run, run + 1, t, stop))
+                t = stop
+                continue
+            # Every policy and rule gets the same answer to its n-th ask about an arm.
+            stream = np.random.default_rng([world.keys[run, arm], made.count(arm)])
+            _hear(now, work, arm, stream.binomial(advice.size, world.rates[run, arm]), advice.size)
+            made.append(arm)
+            asks[run] += world.checkpoints > t
+            now = now._replace(
+                earlier_trials=now.earlier_trials + advice.size,
+                table=tables[len(made) - 1] if tables else now.table,
+            )
+    regret, mistakes = work.results
+    return np.array([regret + advice.cost * asks, mistakes, asks])
+
+
+def tables_after_asks(player: Player) -> list[Floats]:
+    """The optimal policy's table after each ask. No other policy needs a new one.
+
+    That table tells the pulls left from the samples seen, so an ask lengthens its horizon.
+    """
+    if not isinstance(player.policy, Optimal):
+        return []
+    belief, horizon, advice = player.problem.belief, player.problem.horizon, player.problem.advice
+    horizons = range(horizon, horizon + advice.budget * advice.size + 1, advice.size)
+    if sum(comb(each - 1 + 2 * len(belief), each - 1) for each in horizons) > MAX_OPTIMAL_STATES:
+        limit = f"{MAX_OPTIMAL_STATES:,} states"
+        raise TooLargeError(f"with these asks, optimal would need over {limit}; try fh-gittins")
+    longer = (replace(player.problem, horizon=each) for each in horizons[1:])
+    return [player.policy.prepare(problem)[1] for problem in longer]
+
+
+def _arm_to_ask(
+    rule: Rule, seen: State, world: World, run: int, pulls: int, left: Advice
+) -> int | None:
+    """The rule sees the arms sorted, and equal ones in the run's own random order.
+
+    So no place in the belief is favoured on a tie, and one ruling serves every order.
+    """
+    if not left.budget:
+        return None
+    order = np.lexsort((world.keys[run], seen.beta, seen.alpha))
+    arms = tuple(zip(seen.alpha[order].tolist(), seen.beta[order].tolist(), strict=True))
+    place = ruled(rule, arms, pulls, left)
+    return None if place is None else int(order[place])
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def ruled(
+    rule: Rule, arms: tuple[tuple[float, float], ...], pulls: int, left: Advice
+) -> int | None:
+    """The place of the arm that the rule asks about, if any."""
+    ruling = rule.judge(Problem(Belief(arms), pulls, left))
+    limits.instance(ruling, "a rule's answer", Ruling)
+    if ruling.ask is None:
+        return None
+    return limits.whole(ruling.ask, "the place of a rule's arm", 0, len(arms) - 1)
+
+
+def _hear(state: State, work: Work, arm: int, wins: int, size: int) -> None:
+    """An answer comes at once, however late the outcomes of pulls are."""
+    seen = work.seen
+    seen.successes[arm] += wins
+    seen.squares[arm] += wins
+    seen.trials[arm] += size
+    seen.alpha[arm] += wins
+    seen.beta[arm] += size - wins
+    if work.guesses:
+        show_arm(state, arm, seen, work.pending[arm])
+    if len(state.history):
+        state.history[2 * arm : 2 * arm + 2, 2] += wins, size - wins
