@@ -22,10 +22,14 @@ def _mix(out: Floats, sharpness: float, uniform: float) -> None:
 
 @dataclass(frozen=True)
 class VoiMix(Policy):
-    """A reconstruction of the policy that Sledge and Príncipe (2018) run but do not define."""
+    """A reconstruction of the policy that Sledge and Príncipe (2018) run but do not define.
+
+    Its initial policy gives the first arm `favour` times the weight of each other arm.
+    """
 
     c: float = field(default=0.5, metadata={"range": (0, 10**9)})
     cooling: float = field(default=0.2, metadata={"range": (0, 10**9)})
+    favour: float = field(default=1, metadata={"range": (1e-9, 10**9)})
     rewards = "any"
     tries_each_first = True
 
@@ -34,8 +38,9 @@ class VoiMix(Policy):
     def probabilities(state: State, t: int, out: Floats) -> None:
         c, cooling, time = state.parameters[0], state.parameters[1], t + state.earlier_trials
         for arm in range(len(out)):
-            out[arm] = state.successes[arm] / state.trials[arm]
-        _mix(out, cooling * time, min(1.0, c * len(out) / time))
+            out[arm] = cooling * time * state.successes[arm] / state.trials[arm]
+        out[0] += log(state.parameters[2])
+        _mix(out, 1.0, min(1.0, c * len(out) / time))
 
 
 @dataclass(frozen=True)
