@@ -14,6 +14,7 @@ BENCHMARKS = [
     "regrets",
     "files",
     "live",
+    "studies",
 ]
 
 report = Report()

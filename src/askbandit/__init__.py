@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from askbandit.plots.simulation import plot_simulation as plot_simulation
     from askbandit.policies.policy import Policy as Policy
     from askbandit.policies.state import State as State
+    from askbandit.studies.reproduce import reproduce as reproduce
     from askbandit.tables.counts import Counts as Counts
     from askbandit.tables.read import read_counts as read_counts
 
@@ -76,6 +77,7 @@ _HOMES = {
     "plot_evaluation": "plots.evaluation",
     "plot_simulation": "plots.simulation",
     "read_counts": "tables.read",
+    "reproduce": "studies.reproduce",
     "simulate": "lab.simulate",
     "solve": "exact.solution",
     "source_value": "information.cross",

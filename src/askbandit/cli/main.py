@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from askbandit.cli import advise, evaluate, experiment, index, simulate, solve, tune
+from askbandit.cli import advise, evaluate, experiment, index, reproduce, simulate, solve, tune
 from askbandit.cli.terminal import note
 from askbandit.model.errors import AskbanditError
 
@@ -25,6 +25,7 @@ app.command()(evaluate.evaluate)
 app.command()(simulate.simulate)
 app.command()(tune.tune)
 app.add_typer(experiment.app, name="experiment")
+app.command()(reproduce.reproduce)
 
 
 def main() -> None:

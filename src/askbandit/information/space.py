@@ -99,7 +99,7 @@ def explore(arms: Sequence[Arm], starts: Ints, depth: int) -> Space:
         level, sampled = levels[-1], grown[levels[-1]]
         keys = codes[level].sum(axis=1)
         next_keys = (keys[:, None] - codes[level])[..., None] + codes[sampled]
-        numbers, firsts = _number(np.concatenate([keys, next_keys.ravel()]))
+        numbers, firsts = _number(np.concatenate([keys, next_keys.ravel()]).view(np.int64))
         fresh = np.unravel_index(firsts[len(level) :] - len(level), sampled.shape)
         levels.append(level[fresh[0]])
         levels[-1][np.arange(len(fresh[0])), fresh[1]] = sampled[fresh]
@@ -125,12 +125,23 @@ def _kinds(arms: Sequence[Arm], depth: int) -> tuple[Floats, Numbers]:
     return np.array(list(numbers), float), np.array(grown, np.int32).reshape(-1, 2)
 
 
+@kernel
 def _number(keys: Numbers) -> tuple[Numbers, Numbers]:
-    """Each key's number in order of first appearance, and where each number first appears."""
-    _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
-    is_first = np.zeros(len(keys), np.bool_)
-    is_first[firsts] = True
-    return (is_first.cumsum(dtype=np.int32) - 1)[firsts][which], np.flatnonzero(is_first)
+    """Each key's number in order of first appearance, and where each number first appears.
+
+    The keys are random, so each is its own hash. `seen` holds a key's number plus 1.
+    """
+    numbers, firsts, count = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32), 0
+    seen = np.zeros(3 * len(keys) // 2, np.int32)
+    for place in range(len(keys)):
+        slot = keys[place] % len(seen)
+        while seen[slot] and keys[firsts[seen[slot] - 1]] != keys[place]:
+            slot = (slot + 1) % len(seen)
+        if not seen[slot]:
+            firsts[count], seen[slot] = place, count + 1
+            count += 1
+        numbers[place] = seen[slot] - 1
+    return numbers, firsts[:count]
 
 
 @kernel
