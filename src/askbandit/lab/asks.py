@@ -1,8 +1,6 @@
 """Runs with asks. While one is left, the loop stops before each pull, and a rule has its say."""
 
-from dataclasses import replace
 from functools import lru_cache
-from math import comb
 
 import numpy as np
 
@@ -11,18 +9,14 @@ from askbandit.lab.loop import Work, World, new_work, play_part
 from askbandit.model import limits
 from askbandit.model.arrays import Floats
 from askbandit.model.belief import Belief
-from askbandit.model.errors import TooLargeError
 from askbandit.model.problem import Advice, Problem
-from askbandit.policies.planning import MAX_OPTIMAL_STATES, Optimal
 from askbandit.policies.player import Player
 from askbandit.policies.state import State, show_arm
 
 _REMEMBERED = 1 << 16  # Rulings. Runs pass through the same beliefs, above all at first.
 
 
-def play_with_asks(
-    player: Player, state: State, world: World, rule: Rule, tables: list[Floats]
-) -> Floats:
+def play_with_asks(player: Player, state: State, world: World, rule: Rule) -> Floats:
     """Regret with the asks' costs, suboptimal pulls, and asks, each by run and checkpoint."""
     work, advice, horizon = new_work(player, state, world), player.problem.advice, state.horizon
     asks = np.zeros(work.results.shape[1:])
@@ -41,28 +35,9 @@ def play_with_asks(
             _hear(now, work, arm, stream.binomial(advice.size, world.rates[run, arm]), advice.size)
             made.append(arm)
             asks[run] += world.checkpoints > t
-            now = now._replace(
-                earlier_trials=now.earlier_trials + advice.size,
-                table=tables[len(made) - 1] if tables else now.table,
-            )
+            now = now._replace(earlier_trials=now.earlier_trials + advice.size)
     regret, mistakes = work.results
     return np.array([regret + advice.cost * asks, mistakes, asks])
-
-
-def tables_after_asks(player: Player) -> list[Floats]:
-    """The optimal policy's table after each ask. No other policy needs a new one.
-
-    That table tells the pulls left from the samples seen, so an ask lengthens its horizon.
-    """
-    if not isinstance(player.policy, Optimal):
-        return []
-    belief, horizon, advice = player.problem.belief, player.problem.horizon, player.problem.advice
-    horizons = range(horizon, horizon + advice.budget * advice.size + 1, advice.size)
-    if sum(comb(each - 1 + 2 * len(belief), each - 1) for each in horizons) > MAX_OPTIMAL_STATES:
-        limit = f"{MAX_OPTIMAL_STATES:,} states"
-        raise TooLargeError(f"with these asks, optimal would need over {limit}; try fh-gittins")
-    longer = (replace(player.problem, horizon=each) for each in horizons[1:])
-    return [player.policy.prepare(problem)[1] for problem in longer]
 
 
 def _arm_to_ask(

@@ -8,7 +8,7 @@ import numpy as np
 
 from askbandit.advisor.rules import Never, Rule
 from askbandit.lab import rewards
-from askbandit.lab.asks import play_with_asks, ruled, tables_after_asks
+from askbandit.lab.asks import play_with_asks, ruled
 from askbandit.lab.loop import World, play
 from askbandit.model.arrays import Bools, Floats, Ints
 from askbandit.model.problem import Problem
@@ -21,7 +21,6 @@ _CHECKPOINTS = 100
 _PREPARING = Lock()
 
 shared_player = lru_cache(maxsize=1)(new_player)
-_shared_tables = lru_cache(maxsize=1)(tables_after_asks)
 
 
 @dataclass(frozen=True)
@@ -52,24 +51,25 @@ class Setting:
 
 def play_chunk(setting: Setting, policy: Policy, first_run: int) -> Floats:
     """Regret and suboptimal pulls, and with a budget the asks made, by run and checkpoint."""
-    budget = setting.problem.advice.budget
+    problem, budget = setting.problem, setting.problem.advice.budget
     asks = budget and not isinstance(setting.rule, Never)
+    if not asks:  # The policy must not plan for asks that will never come.
+        problem = Problem(problem.belief, problem.horizon)
     with _PREPARING:  # One thread builds the tables, and all share them.
-        player = shared_player(policy, setting.problem)
-        tables = _shared_tables(player) if asks else []
+        player = shared_player(policy, problem)
     for_world, for_policy = np.random.default_rng([setting.seed, first_run]).spawn(2)
     runs = min(setting.chunks.step, setting.runs - first_run)
     state, world = player.new_state(for_policy, setting.batch), _world(setting, runs, for_world)
     if asks:
-        return play_with_asks(player, state, world, setting.rule, tables)
+        return play_with_asks(player, state, world, setting.rule)
     results = play(player, state, world)
     return np.concatenate([results, np.zeros_like(results[:1])]) if budget else results
 
 
 def forget_shared() -> None:
     """Free the tables and the rulings that chunks have shared."""
-    for shared in (shared_player, _shared_tables, ruled):
-        shared.cache_clear()
+    shared_player.cache_clear()
+    ruled.cache_clear()
 
 
 def _world(setting: Setting, runs: int, rng: np.random.Generator) -> World:

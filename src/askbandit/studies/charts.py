@@ -28,7 +28,7 @@ def draw(chart: Chart) -> Figure:
             _draw_panel(axes, chart, panel, looks)
             axes.set_title(panel.title, size=9 if many else 10)
         for axes in grid[-1]:
-            axes.set_xlabel(chart.x.capitalize())
+            axes.set_xlabel(chart.x.capitalize() if len(chart.x) > 1 else chart.x)
         if not many:
             keys = [Line2D([], [], linestyle=dashes, color=hue) for dashes, hue in looks.values()]
             figure.legend(keys, list(looks), loc="outside right center")

@@ -15,7 +15,7 @@ from askbandit.studies.findings import NEAR, Claim, Findings
 
 @dataclass(frozen=True, eq=False)
 class Reproduction:
-    """The results of `reproduce`. `tables` has each chart's data, and `files` ends in the report."""
+    """The results of `reproduce`. `tables` has each chart's data. The last file is the report."""
 
     study: str
     quick: bool

@@ -8,13 +8,14 @@ from tempfile import TemporaryFile
 
 from askbandit.machine.threads import Progress, no_progress, worker_count
 from askbandit.model.errors import InputError
-from askbandit.studies import voimix, what_to_ask, when_to_ask
+from askbandit.studies import exploration, voimix, what_to_ask, when_to_ask
 from askbandit.studies.findings import Findings
 from askbandit.studies.report import Reproduction, write_files
 
 STUDIES: dict[str, Callable[[bool, int, Progress], Findings]] = {
     "what-to-ask": what_to_ask.run,
     "when-to-ask": when_to_ask.run,
+    "exploration": exploration.run,
     "voimix": voimix.run,
 }
 _QUICK = "This is the quick form, whose verdicts may differ from those at the paper's size. "

@@ -6,10 +6,8 @@ import polars as pl
 
 from askbandit.machine.threads import Progress
 from askbandit.studies.findings import (
-    Chart,
     Claim,
     Findings,
-    Panel,
     cell,
     column,
     falling,
