@@ -2,19 +2,27 @@
 
 from itertools import cycle, product
 from math import ceil
+from pathlib import Path
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from askbandit.plots.files import save_picture
 from askbandit.plots.style import COLOURS, new_figure
 from askbandit.studies.findings import Chart, Panel
 
 Look = tuple[str, str]  # Dashes and colour.
 
 
-def draw(chart: Chart) -> Figure:
+def save_chart(chart: Chart, path: Path) -> None:
+    with rc_context({"axes.formatter.min_exponent": 4}):  # Logarithmic axes show 0.01, not 10⁻².
+        save_picture(_draw(chart), path)
+
+
+def _draw(chart: Chart) -> Figure:
     """A series looks the same in every panel. A panel with only one also shows its spread."""
     names = dict.fromkeys(name for panel in chart.panels for name in panel.rows[chart.series])
     looks = dict(zip(names, cycle(product(("-", "--", ":"), COLOURS))))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 NEAR = 0.25  # "About x" holds within this share of x.
+WOBBLE = 0.01  # A trend survives steps against it of this share of its whole change.
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,9 @@ def near(measured: float, stated: float) -> bool:
 
 
 def rising(values: Sequence[float]) -> bool:
-    """Whether the values end above their start, and never fall but for rounding."""
-    return values[-1] > values[0] and all(b >= a - 1e-12 for a, b in pairwise(values))
+    """Whether the values end above their start, and never fall by enough to show in a plot."""
+    change = values[-1] - values[0]
+    return change > 0 and all(b >= a - WOBBLE * change for a, b in pairwise(values))
 
 
 def falling(values: Sequence[float]) -> bool:

@@ -65,7 +65,7 @@ class SharedPlan(Myopic):
     @kernel
     def scores(state: State, t: int, out: Floats) -> None:
         known, rank = state.parameters[2:].view(np.uint8), _sorted_rank(state)
-        best = int(known[rank])
+        best = int(np.int64(known[rank]))
         if not best:
             _plan(state, t, out)
             share_among_best(out)

@@ -8,9 +8,8 @@ from typing import Any
 import polars as pl
 
 from askbandit.machine.files import write_whole
-from askbandit.plots.files import save_picture
-from askbandit.studies.charts import draw
-from askbandit.studies.findings import NEAR, Claim, Findings
+from askbandit.studies.charts import save_chart
+from askbandit.studies.findings import NEAR, WOBBLE, Claim, Findings
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +54,7 @@ def write_files(result: Reproduction, findings: Findings, folder: Path) -> tuple
     for chart in findings.charts:
         table, picture = (folder / f"{result.study}-{chart.name}.{end}" for end in ("csv", "png"))
         write_whole(table, chart.table.write_csv().encode())
-        save_picture(draw(chart), picture)
+        save_chart(chart, picture)
         files += [table, picture]
         pictures.append(f"![{chart.title}]({picture.name})\n\nData: [{table.name}]({table.name})")
     report = folder / f"{result.study}-report.md"
@@ -72,7 +71,8 @@ def _markdown(result: Reproduction, pictures: list[str]) -> str:
         f"# {result.study}",
         f"{result.setting} Method: {result.method}.",
         "## Claims",
-        f"{result.summary} A figure that the paper gives as rough may be off by {NEAR:.0%}.",
+        f"{result.summary} A figure that the paper gives as rough may be off by {NEAR:.0%}, "
+        f"and a trend may step back by {WOBBLE:.0%} of its whole change.",
         "\n".join(["| Place | Claim | Paper | Measured | Verdict |", "|---" * 5 + "|", *rows]),
         "## Beyond the paper",
         "\n".join(f"- {addition}" for addition in result.additions),

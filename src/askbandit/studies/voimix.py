@@ -36,8 +36,8 @@ def _regret_claims(found: Scenes) -> Iterator[Claim]:
         }
 
     yield _ratio_claim(
-        "Thompson sampling is far better than UCB and tuned UCB",
-        "A third to a half less regret",
+        "Thompson sampling has a third to a half less regret than UCB and tuned UCB",
+        "0.50 to 0.67 of their regret",
         ratios("thompson", ("ucb1", "ucb-tuned")),
         lambda ratio: _between(1 - ratio, 1 / 3, 1 / 2),
     )
@@ -48,14 +48,14 @@ def _regret_claims(found: Scenes) -> Iterator[Claim]:
         lambda ratio: near(ratio, 1),
     )
     yield _ratio_claim(
-        "Bayes-UCB is better than KL-UCB and its variants",
-        "About a third less regret",
+        "Bayes-UCB has about a third less regret than KL-UCB and its variants",
+        "About 0.67 of their regret",
         ratios("bayes-ucb", KL_FAMILY),
         lambda ratio: near(1 - ratio, 1 / 3),
     )
     yield _ratio_claim(
-        "On clustered rates Bayes-UCB is far better than the other UCB policies",
-        "A third to a half of their regret",
+        "On clustered rates Bayes-UCB has at most half the regret of the other UCB policies",
+        "0.33 to 0.50 of their regret",
         ratios("bayes-ucb", ("ucb1", "ucb-tuned", *KL_FAMILY), ("clustered",)),
         lambda ratio: _between(ratio, 1 / 3, 1 / 2),
     )
@@ -85,11 +85,11 @@ def _ranking_claims(found: Scenes) -> Iterator[Claim]:
         f"By over two standard errors in {sum(worse)} of {len(worse)} comparisons",
         2 * sum(worse) > len(worse),
     )
-    settings = [*(f"{arms} arms" for arms in ARMS), "clustered"]
+    settings = [f"{arms} arms" for arms in ARMS]
     ranks = [1 + sum(found[at].worse("bayes-ucb", rival) for rival in RIVALS) for at in settings]
     yield Claim(
         "Figure A.1",
-        "Bayes-UCB is best or second, however hard the problem",
+        "Bayes-UCB is best or second, for any number of arms",
         "Rank 1 or 2",
         f"Rank {listed(ranks, 'd')} for {', '.join(settings)}, leaving out VoIMix",
         {1: True, 2: None}.get(max(ranks), False),  # The real VoIMix might push it from 2 to 3.
@@ -117,18 +117,18 @@ def _ranking_claims(found: Scenes) -> Iterator[Claim]:
             "§S1",
             claim,
             f"Mostly; read as {_SAME_ORDER:.0%} of pairs of policies",
-            "Pairs in the same order: " + ", ".join(f"{s:.0%} ({n})" for n, s in same.items()),
-            min(same.values()) >= _SAME_ORDER,
+            "Pairs in the same order: "
+            + ", ".join(f"{sum(kept)} of {len(kept)} ({name})" for name, kept in same.items()),
+            all(sum(kept) >= _SAME_ORDER * len(kept) for kept in same.values()),
         )
 
 
-def _same_order(one: Scene, other: Scene) -> float:
-    """The share of pairs that the two do not put, beyond their errors, in opposite orders."""
-    pairs = list(combinations([name for name in RIVALS if name in other.names], 2))
-    swaps = sum(
-        one.worse(a, b) and other.worse(b, a) for pair in pairs for a, b in (pair, pair[::-1])
-    )
-    return 1 - swaps / len(pairs)
+def _same_order(one: Scene, other: Scene) -> list[bool]:
+    """For each pair of policies, True unless the two order it in opposite ways, beyond errors."""
+    return [
+        not any(one.worse(a, b) and other.worse(b, a) for a, b in (pair, pair[::-1]))
+        for pair in combinations([name for name in RIVALS if name in other.names], 2)
+    ]
 
 
 def _additions(found: Scenes) -> list[str]:

@@ -169,7 +169,7 @@ def _approx_h_claims(forms: pl.DataFrame, last: int) -> Iterator[Claim]:
 
 
 def _additions(tables: Tables, last: int) -> list[str]:
-    fourth = tables.forms.filter(form="fourth", horizon=last)
+    fourth = tables.forms.filter(form="left-out", horizon=last)
     found = [
         f"The combination that the thesis left out, thesis:myopic={FOURTH}, has precision "
         f"{cell(fourth, 'precision'):.0%} and accuracy {cell(fourth, 'accuracy'):.0%} "

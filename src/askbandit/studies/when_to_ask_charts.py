@@ -26,7 +26,7 @@ _AGREEMENT = {
 def charts(tables: Tables, last: int) -> list[Chart]:
     forms, timing = tables.forms, tables.timing
     rules = [f"optimal h:{h}" for h in (1, 2, 3, 4, last)] + [f"approx h:{h}" for h in (2, 4, 6)]
-    shown = forms.filter(pl.col("rule").is_in([*rules, f"fourth h:{FOURTH}"]))
+    shown = forms.filter(pl.col("rule").is_in([*rules, f"left-out h:{FOURTH}"]))
     windowed = shown.filter(form="optimal")
     gains = [Panel(title, windowed, key) for key, title in _GAINS.items()]
     agreement = [Panel(title, shown, key) for key, title in _AGREEMENT.items()]

@@ -71,7 +71,7 @@ def forms(grid: Grid, profile: Floats, fourth: Floats) -> list[Row]:
     for h in MYOPIC:
         *_, guessed = grid.play.profiles(horizon, min(h, horizon), 1, h)
         steps["approx", h] = best_step(guessed, grid.play.value(0, h))
-    steps["fourth", FOURTH] = best_step(fourth, grid.play.value(0, FOURTH))
+    steps["left-out", FOURTH] = best_step(fourth, grid.play.value(0, FOURTH))
     best = steps["optimal", horizon]
     return [
         {"rule": f"{form} h:{h}", "form": form, "h": h, "horizon": horizon}
