@@ -1,6 +1,8 @@
 """Runs with asks. While one is left, the loop stops before each pull, and a rule has its say."""
 
+from collections.abc import Hashable
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 
@@ -51,7 +53,7 @@ def _arm_to_ask(
         return None
     order = np.lexsort((world.keys[run], seen.beta, seen.alpha))
     arms = tuple(zip(seen.alpha[order].tolist(), seen.beta[order].tolist(), strict=True))
-    place = ruled(rule, arms, pulls, left)
+    place = ruled(cast(Hashable, rule), arms, pulls, left)
     return None if place is None else int(order[place])
 
 

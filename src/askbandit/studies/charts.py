@@ -2,30 +2,24 @@
 
 from itertools import cycle, product
 from math import ceil
-from pathlib import Path
+from typing import Literal, get_args
 
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from askbandit.plots.files import save_picture
 from askbandit.plots.style import COLOURS, new_figure
 from askbandit.studies.findings import Chart, Panel
 
-Look = tuple[str, str]  # Dashes and colour.
+Dashes = Literal["-", "--", ":"]
+Look = tuple[Dashes, str]  # With a colour.
 
 
-def save_chart(chart: Chart, path: Path) -> None:
-    with rc_context({"axes.formatter.min_exponent": 4}):  # Logarithmic axes show 0.01, not 10⁻².
-        save_picture(_draw(chart), path)
-
-
-def _draw(chart: Chart) -> Figure:
+def draw(chart: Chart) -> Figure:
     """A series looks the same in every panel. A panel with only one also shows its spread."""
     names = dict.fromkeys(name for panel in chart.panels for name in panel.rows[chart.series])
-    looks = dict(zip(names, cycle(product(("-", "--", ":"), COLOURS))))
+    looks = dict(zip(names, cycle(product(get_args(Dashes), COLOURS))))
     rows, many = ceil(len(chart.panels) / chart.columns), chart.columns > 3
     width, height = (1.7 * chart.columns, 2.0) if many else (11, 3.2)
     with new_figure(chart.title, width, 0.7 + rows * height) as figure:
@@ -48,11 +42,15 @@ def _draw_panel(axes: Axes, chart: Chart, panel: Panel, looks: dict[str, Look]) 
     for line in lines:
         x, (dashes, colour) = line[chart.x], looks[line[chart.series][0]]
         if len(lines) == 1 and f"{panel.y}_q95" in line.columns:
-            low, high, top = (line[f"{panel.y}_q{q}"] for q in (25, 75, 95))
-            axes.fill_between(x, high, top, color="0.88", linewidth=0)
+            low, high, most = (line[f"{panel.y}_q{q}"] for q in (25, 75, 95))
+            axes.fill_between(x, high, most, color="0.88", linewidth=0)
             axes.fill_between(x, low, high, color="0.65", linewidth=0)
             dashes, colour = "-", COLOURS[0]
         axes.plot(x, line[panel.y], dashes, color=colour, marker="." if len(x) < 20 else "")
     axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     if panel.log:
         axes.set_yscale("log", nonpositive="mask")
+        bottom, top = axes.get_ylim()
+        axes.yaxis.set_major_locator(LogLocator(subs=[1] if top > 500 * bottom else [1, 2, 5]))
+        axes.yaxis.set_major_formatter("{x:g}")  # The usual labels need mathtext, which is off.
+        axes.yaxis.set_minor_formatter(NullFormatter())

@@ -155,7 +155,7 @@ def _charts(curves: pl.DataFrame, final: pl.DataFrame, timed: pl.DataFrame) -> l
         Panel("5.6: myopic", excess.filter(family="myopic"), "above_optimal", log=True),
         Panel("5.7: constant h", excess.filter(mode="constant"), "above_optimal", log=True),
     ]
-    work = [Panel("CPU seconds for a run", timed, "seconds", log=True)]
+    work = [Panel("Seconds for a run", timed, "seconds", log=True)]
     return [
         Chart("regret", "Figures 5.1 to 5.4: Bayes regret", curves, "pulls", "line", over_time),
         Chart(

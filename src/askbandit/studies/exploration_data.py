@@ -12,7 +12,7 @@ from askbandit.machine.threads import Progress
 from askbandit.model.belief import Belief
 from askbandit.model.problem import Problem
 from askbandit.policies.policy import Policy
-from askbandit.studies.findings import cpu_seconds
+from askbandit.studies.findings import least_seconds
 from askbandit.studies.planners import LongerPlan, SharedPlan
 
 BASELINES = "optimal", "thompson", "ucb1"
@@ -72,7 +72,7 @@ def times(size: Size) -> pl.DataFrame:
         {
             "family": family,
             "h": h,
-            "seconds": cpu_seconds(partial(play, f"{family}:h={h}")) / _TIMED_RUNS,
+            "seconds": least_seconds(partial(play, f"{family}:h={h}")) / _TIMED_RUNS,
         }
         for family, planned in (("fh-gittins", short), ("myopic", size.myopic))
         for h in planned

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from time import process_time
+from time import perf_counter
 from typing import NamedTuple
 
 import polars as pl
@@ -89,10 +89,10 @@ def cell(table: pl.DataFrame, name: str, **where: object) -> float:
     return value
 
 
-def cpu_seconds(job: Callable[[], object]) -> float:
-    """The least of three timings, since the first may compile."""
-    times = [process_time()]
-    for _ in range(3):
+def least_seconds(job: Callable[[], object]) -> float:
+    """The least of five timings, since the first may compile."""
+    times = [perf_counter()]
+    for _ in range(5):
         job()
-        times.append(process_time())
+        times.append(perf_counter())
     return min(end - start for start, end in pairwise(times))

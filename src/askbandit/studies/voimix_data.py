@@ -86,7 +86,7 @@ def _scene(
     size: Size, workers: int, arms: int, specs: list[str], tuned: bool = False, **options: Any
 ) -> Scene:
     problem = Problem(Belief([(1, 1)] * arms), size.horizon)
-    setting = {"runs": size.runs, "workers": workers} | options
+    setting: dict[str, Any] = {"runs": size.runs, "workers": workers} | options
     if not tuned:
         return Scene(simulate(problem, specs, **setting), specs)
     # The search uses the seeds after its own, so it never sees the runs of the comparison.

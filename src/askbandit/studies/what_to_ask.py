@@ -137,7 +137,7 @@ def _charts(lost: pl.DataFrame, timed: pl.DataFrame) -> list[Chart]:
         Panel("3.4: absolute error, in successes", shown, "absolute_error"),
     ]
     work = [
-        Panel("CPU seconds", timed, "seconds", log=True),
+        Panel("Seconds", timed, "seconds", log=True),
         Panel("States", timed, "states", log=True),
     ]
     title = "Figures 3.3 and 3.4: what asking about the wrong arm loses"

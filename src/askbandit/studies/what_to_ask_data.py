@@ -15,7 +15,7 @@ from askbandit.machine.threads import Tally, thread_pool
 from askbandit.model.arrays import Floats
 from askbandit.model.belief import Belief
 from askbandit.model.problem import Problem
-from askbandit.studies.findings import cpu_seconds
+from askbandit.studies.findings import least_seconds
 from askbandit.studies.grid import Grid, share
 
 _RATES = np.linspace(0, 1, 1001)
@@ -75,7 +75,7 @@ def times(horizons: range) -> pl.DataFrame:
         {
             "rule": name,
             "horizon": problem.horizon,
-            "seconds": cpu_seconds(partial(rule.judge, problem)),
+            "seconds": least_seconds(partial(rule.judge, problem)),
             "states": exact_size(problem).states if name == "exact" else None,
         }
         for name, rule in (("exact", AtOnce()), ("gittins", Gittins()))
