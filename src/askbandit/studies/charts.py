@@ -28,10 +28,13 @@ def draw(chart: Chart) -> Figure:
         )
         for axes, panel in zip(grid.flat, chart.panels, strict=True):
             _draw_panel(axes, chart, panel, looks)
-            axes.set_title(panel.title, size=9 if many else 10)
+            axes.set_title(panel.title, size=9 if many else 10, y=1)
         for axes in grid[-1]:
             axes.set_xlabel(chart.x.capitalize() if len(chart.x) > 1 else chart.x)
-        if not many:
+        if many:  # Fitting the layout to so many panels would take longer than a quick study.
+            figure.set_layout_engine(None)
+            figure.subplots_adjust(0.03, 0.08, 0.99, 0.88, hspace=0.35)
+        else:
             keys = [Line2D([], [], linestyle=dashes, color=hue) for dashes, hue in looks.values()]
             figure.legend(keys, list(looks), loc="outside right center")
     return figure
