@@ -79,6 +79,23 @@ def test_quick_bounds_make_the_very_same_choices(name, timing):
     assert results[2].regrets.tolist() == results[3].regrets.tolist()
 
 
+@pytest.mark.parametrize("name", ["ucb1", "kl-ucb"])
+@pytest.mark.parametrize("setting", [{}, {"delay": 2}, {"rewards": "bounded-poisson"}])
+def test_quick_forms_keep_up_with_a_coin_and_other_rewards(name, setting):
+    plain = type("Plain", (POLICIES[name],), {"choose": None})
+    policies = [name, plain(), f"{name}:coin=0.1", plain(coin=0.1)]
+    results = ab.simulate(uniform(6, 400), policies, runs=30, **setting).policies
+    assert results[0].regrets.tolist() == results[1].regrets.tolist()
+    assert results[2].regrets.tolist() == results[3].regrets.tolist()
+
+
+def test_quick_thompson_has_the_exact_regret_of_a_long_run():
+    problem, rates = uniform(2, 70), [0.4, 0.8]
+    (exact,) = ab.evaluate(problem, "thompson", rates=rates).policies
+    (found,) = ab.simulate(problem, "thompson", rates=rates, runs=30_000).policies
+    assert found.regret == pytest.approx(exact.regret, abs=3 * found.regret_se)
+
+
 @pytest.mark.parametrize(
     ("wins", "trials"), [([800, 4, 0, 30], [1000, 8, 2, 45]), ([60, 9, 1, 20], [99, 22, 7, 44])]
 )
@@ -86,7 +103,7 @@ def test_quick_thompson_picks_each_arm_as_often_as_it_is_best(wins, trials):
     policy, state = at("thompson", wins, trials)
     belief = ab.Belief(zip(state.alpha, state.beta, strict=True))
     chances = np.array([arm.prob_best for arm in ab.advise(ab.Problem(belief, 1)).arms])
-    picks = np.bincount([policy.choose(state, 0, np.zeros(4)) for _ in range(20_000)])
+    picks = np.bincount([policy.choose(state, 0, np.zeros(4), -1) for _ in range(20_000)])
     assert stats.chisquare(picks, 20_000 * chances / chances.sum()).pvalue > 1e-3
 
 

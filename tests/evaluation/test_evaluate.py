@@ -130,6 +130,42 @@ def test_a_policy_that_hides_its_need_of_the_past_is_caught(read, cause):
         one(UNEQUAL, type("Own", (ab.Policy,), {"scores": scores})())
 
 
+@pytest.mark.filterwarnings("ignore:under .* type I error")
+@pytest.mark.parametrize("rates", [None, (0.3, 0.7, 0.5)])
+def test_simulated_figures_lie_within_their_errors_of_the_exact_ones(rates):
+    options = {"rates": rates, "tests": "wald", "grid": [(0.9, 0.1, 0.1)]}
+    exact, found = (one(UNEQUAL, "thompson", method=m, **options) for m in ("exact", "simulated"))
+    assert (found.method, found.regret_se) == ("simulated", found.errors["regret"])
+    for truth, figures in (exact, found), (exact.grid[0], found.grid[0]):
+        for name, error in figures.errors.items():
+            parts = getattr(figures, name), getattr(truth, name), error
+            value, right, error = (
+                np.array(x["wald"] if name == "rejections" else x) for x in parts
+            )
+            assert (abs(value - right) <= 4 * error + 1e-4).all(), name
+            assert (error < 0.06).all(), name
+    test = found.tests[0]
+    assert test.type_one == pytest.approx(exact.tests[0].type_one, abs=4 * test.type_one_se)
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        ("--horizon 20 --policy dmed", "the counts and the time"),
+        ("--horizon 901 --policy greedy", "900"),
+    ],
+)
+def test_what_cannot_be_exact_is_simulated_and_says_why(run, words, reason):
+    line = f"evaluate --arms 2 --runs 200 --test fisher {words}"
+    result = run(f"{line} --json")
+    (policy,) = result.json["policies"]
+    assert policy["method"] == "simulated"
+    assert policy["regret_se"] > 0
+    assert reason in policy["reason"]
+    assert "is simulated, not exact" in result.err
+    assert "200 runs from seed 0" in run(line).out
+
+
 def test_one_arm_has_binomial_successes():
     found = one(uniform(1, 3), "optimal", rates=[0.5])
     assert found.successes_distribution == pytest.approx({0: 1 / 8, 1: 3 / 8, 2: 3 / 8, 3: 1 / 8})

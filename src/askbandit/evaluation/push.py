@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from askbandit.evaluation.nature import Nature
 from askbandit.exact.layout import Layer, find, pitch
-from askbandit.machine.jit import inline
+from askbandit.machine.jit import inline, lean
 from askbandit.machine.reference import reference
 from askbandit.model.arrays import Floats, Ints
 from askbandit.policies.choice import Formula, Manner, forced, share_among_best, to_chances
@@ -31,7 +31,7 @@ class Walk(NamedTuple):
     stride: Ints
 
 
-@inline
+@lean
 def push(
     formula: Formula,
     state: State,

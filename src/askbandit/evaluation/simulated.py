@@ -1,13 +1,91 @@
-"""One policy, evaluated by simulation."""
+"""One policy, evaluated by simulation: each run is an ending, and all weigh the same."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from askbandit.evaluation.figures import sampled_figures
+from askbandit.evaluation.forward import Endings
+from askbandit.evaluation.power import null_rate
 from askbandit.evaluation.question import Question
-from askbandit.evaluation.results import PolicyEvaluation
-from askbandit.machine.threads import Progress
-from askbandit.model.errors import TooLargeError
+from askbandit.evaluation.results import ErrorRates, Figures, PolicyEvaluation
+from askbandit.lab.chunks import Setting, forget_shared, set_up
+from askbandit.lab.loop import Work, play
+from askbandit.lab.results import summarise
+from askbandit.lab.simulate import check_problem
+from askbandit.machine.threads import Progress, Tally, thread_pool
+from askbandit.model import limits
+from askbandit.model.arrays import Floats
 from askbandit.policies.policy import Policy
+
+MAX_RUNS_TIMES_ARMS = 10**7
 
 
 def evaluate_by_simulation(
     question: Question, name: str, policy: Policy, reason: str, progress: Progress
 ) -> PolicyEvaluation:
-    raise TooLargeError(f"{name} cannot be evaluated exactly: {reason}")
+    problem, arms = question.problem, len(question.problem.belief)
+    check_problem(problem)
+    limits.whole(question.runs * arms, "runs × arms in an evaluation", 1, MAX_RUNS_TIMES_ARMS)
+    nulls = {
+        key: (null_rate(problem, test, question.rates),) * arms
+        for key, test in question.tests.items()
+    }
+    settings = {
+        rates: Setting(problem, question.runs, question.seed, rates, "bernoulli", 1, 0)
+        for rates in (question.rates, *question.grid, *nulls.values())
+    }
+    tally = Tally(progress, len(settings) * question.runs)
+    try:
+        found = {rates: _sample(question, one, policy, tally) for rates, one in settings.items()}
+    finally:
+        forget_shared()
+    figures, regret_over_time = found[question.rates]
+    tests = []
+    for key, test in question.tests.items():
+        both = figures, found[nulls[key]][0]
+        power, type_one = (each.rejections[key] for each in both)
+        power_se, type_one_se = (each.errors["rejections"][key] for each in both)
+        tests.append(ErrorRates(key, test.level, power, type_one, power_se, type_one_se))
+    return PolicyEvaluation(
+        **vars(figures),
+        name=name,
+        method="simulated",
+        reason=reason,
+        regret_se=figures.errors["regret"],
+        checkpoints=settings[question.rates].checkpoints,
+        regret_over_time=regret_over_time,
+        tests=tuple(tests),
+        grid=tuple(found[rates][0] for rates in question.grid),
+    )
+
+
+def _sample(
+    question: Question, setting: Setting, policy: Policy, tally: Tally
+) -> tuple[Figures, Floats]:
+    problem, ends = question.problem, []
+
+    def chunk(first_run: int) -> Work:
+        return play(*set_up(setting, policy, problem, first_run))
+
+    def results(works: Iterator[Work]) -> Iterator[Floats]:
+        for work in works:
+            ends.append(work.ends)
+            tally.add(work.ends.shape[1])
+            yield work.results
+
+    with thread_pool(question.workers) as pool:
+        try:
+            summary = summarise("", results(pool.map(chunk, setting.chunks)))
+        finally:
+            setting.stop[0] = True
+    successes, trials = np.concatenate(ends, axis=1).astype(np.int64)
+    endings = Endings(successes, trials, np.ones(setting.runs))
+    rejects = {
+        key: test.p_values(problem.belief, endings) <= test.level
+        for key, test in question.tests.items()
+    }
+    figures = sampled_figures(problem, endings, rejects, setting.rates)
+    errors = figures.errors | {"regret": summary.regret_se}
+    return replace(figures, regret=summary.regret, errors=errors), summary.curves["regret"]

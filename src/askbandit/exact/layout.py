@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askbandit.machine.jit import inline, kernel
+from askbandit.machine.jit import inline, kernel, lean
 from askbandit.machine.lanes import LANES
 from askbandit.model.arrays import Floats, Ints
 
@@ -106,7 +106,7 @@ def _list_samples(found: Ints, pulls: int, asks: int, size: int, above: Ints) ->
             return count
 
 
-@inline
+@lean
 def find(listed: Ints, samples: Ints, arm: int, more: int) -> int:
     """The row of `listed` that equals `samples` with `more` samples of `arm`."""
     low, high = 0, len(listed) - 1

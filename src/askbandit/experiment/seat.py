@@ -15,7 +15,7 @@ import numpy as np
 from askbandit.experiment.log import Log
 from askbandit.experiment.luck import drawn
 from askbandit.experiment.totals import Arm, Totals, belief_of
-from askbandit.machine.jit import inline
+from askbandit.machine.jit import lean
 from askbandit.model.arrays import Floats
 from askbandit.model.problem import Problem
 from askbandit.policies.choice import Manner, forced, to_chances
@@ -105,7 +105,7 @@ def _direct(function: Any, *examples: Any) -> Any:
     return function.compile(tuple(map(numba.typeof, examples)))
 
 
-@inline
+@lean
 def _show(manner: Manner, state: State, counts: Floats, t: int, out: Floats) -> bool:
     """Fill the state from the rows that `pull` writes, and say whether the pull is `forced`."""
     for arm in range(len(out)):

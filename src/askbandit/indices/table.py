@@ -11,7 +11,7 @@ from math import ceil, exp, log, log2
 import numpy as np
 
 from askbandit.indices.lattice import Lattice, build_lattice
-from askbandit.machine.jit import inline, kernel
+from askbandit.machine.jit import inline, kernel, lean
 from askbandit.machine.threads import thread_pool
 from askbandit.model.arrays import Floats, Ints
 from askbandit.model.problem import Problem
@@ -89,7 +89,7 @@ def _locate(table: Floats, axis: int, value: float) -> tuple[int, float]:
     return knot, min(place - knot, 1.0)
 
 
-@inline
+@lean
 def look_up(table: Floats, alpha: float, beta: float, horizon: int) -> float:
     """The index, by trilinear interpolation."""
     if horizon == 1:

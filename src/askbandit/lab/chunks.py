@@ -12,8 +12,9 @@ from askbandit.lab.asks import play_with_asks, ruled
 from askbandit.lab.loop import World, play
 from askbandit.model.arrays import Bools, Floats, Ints
 from askbandit.model.problem import Problem
-from askbandit.policies.player import new_player
+from askbandit.policies.player import Player, new_player
 from askbandit.policies.policy import Policy
+from askbandit.policies.state import State
 
 _PULLS = 1 << 17  # In a chunk, roughly. Changing this changes what a seed gives.
 _MOST_RUNS = 1024
@@ -55,15 +56,22 @@ def play_chunk(setting: Setting, policy: Policy, first_run: int) -> Floats:
     asks = budget and not isinstance(setting.rule, Never)
     if not asks:  # The policy must not plan for asks that will never come.
         problem = Problem(problem.belief, problem.horizon)
+    player, state, world = set_up(setting, policy, problem, first_run)
+    if asks:
+        return play_with_asks(player, state, world, setting.rule)
+    results = play(player, state, world).results
+    return np.concatenate([results, np.zeros_like(results[:1])]) if budget else results
+
+
+def set_up(
+    setting: Setting, policy: Policy, problem: Problem, first_run: int
+) -> tuple[Player, State, World]:
+    """All that it takes to play a chunk, where the policy plans for `problem`."""
     with _PREPARING:  # One thread builds the tables, and all share them.
         player = shared_player(policy, problem)
     for_world, for_policy = np.random.default_rng([setting.seed, first_run]).spawn(2)
     runs = min(setting.chunks.step, setting.runs - first_run)
-    state, world = player.new_state(for_policy, setting.batch), _world(setting, runs, for_world)
-    if asks:
-        return play_with_asks(player, state, world, setting.rule)
-    results = play(player, state, world)
-    return np.concatenate([results, np.zeros_like(results[:1])]) if budget else results
+    return player, player.new_state(for_policy, setting.batch), _world(setting, runs, for_world)
 
 
 def forget_shared() -> None:

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from askbandit.lab.rewards import reward
-from askbandit.machine.jit import inline
+from askbandit.machine.jit import inline, lean
 from askbandit.machine.reference import reference
 from askbandit.model.arrays import Bools, Floats, Ints
 from askbandit.model.errors import InputError
@@ -48,11 +47,14 @@ class World(NamedTuple):
 class Work(NamedTuple):
     """What the loop writes. It allocates nothing, which spares it every reference count.
 
+    `ends` has the successes that have come by the end, and the pulls, each by run and arm.
+
     `seen` has the outcomes that have come: it is the policy's own state, unless that `guesses` at
     pending pulls. `late` is a ring of outcomes to come, each an arm, a reward and the arm's chance.
     """
 
     results: Floats
+    ends: Floats
     out: Floats
     start: State
     seen: State
@@ -62,11 +64,11 @@ class Work(NamedTuple):
     late: Floats
 
 
-def play(player: Player, state: State, world: World) -> Floats:
-    """Regret and suboptimal pulls, each by run and checkpoint."""
+def play(player: Player, state: State, world: World) -> Work:
+    """Its `results` are regret and suboptimal pulls, each by run and checkpoint."""
     work = new_work(player, state, world)
     play_part(player, state, world, work, (0, len(world.rates), 0, state.horizon))
-    return work.results
+    return work
 
 
 def new_work(player: Player, state: State, world: World) -> Work:
@@ -74,6 +76,7 @@ def new_work(player: Player, state: State, world: World) -> Work:
     guesses = lag > 1 and not manner.ignores_pending
     return Work(
         results=np.zeros((2, runs, len(world.checkpoints))),
+        ends=np.zeros((2, runs, arms)),
         out=np.zeros(arms),
         start=with_own_counts(state),
         seen=with_own_counts(state) if guesses else state,
@@ -89,22 +92,22 @@ def play_part(player: Player, state: State, world: World, work: Work, part: Part
     manner = player.manner
     formulas = {
         _no_formula if manner.chooses else player.formula: formula_type(state),
-        type(player.policy).choose or _no_choice: formula_type(state, numba.int64),
+        type(player.policy).choose or _no_choice: formula_type(state, chooses=True),
     }
     call_loop(_play, formulas, state, manner, world, work, part)
 
 
-@inline
+@lean
 def _no_formula(state: State, t: int, out: Floats) -> None:
     """Stands in for a formula that the loop will not call, and so need not compile."""
 
 
-@inline
-def _no_choice(state: State, t: int, out: Floats) -> int:
+@lean
+def _no_choice(state: State, t: int, out: Floats, last: int) -> int:
     return -1
 
 
-@inline
+@lean
 def _play(
     formula: Formula,
     choose: Chooser,
@@ -114,7 +117,7 @@ def _play(
     work: Work,
     part: Part,
 ) -> None:
-    results, out, _, _, guesses, pulls, pending, late = work
+    results, ends, out, _, _, guesses, pulls, pending, late = work
     first_run, stop_run, first, stop = part
     arms, room, shown_state = len(out), len(late), reference(state)
     opening, closing = arms * max(manner.burn_in, 1), state.horizon - arms * manner.least
@@ -125,9 +128,9 @@ def _play(
         regret, mistakes, checkpoint = _so_far(world, run, best, pulls, first)
         due = first - first % state.batch + state.batch
         shown = max(due - state.batch - world.delay, 0)
-        write, read = first % room, shown % room
+        write, read, chosen = first % room, shown % room, -1
         for t in range(first, stop):
-            chance = 1.0
+            chance, last, chosen = 1.0, chosen if room == 1 else -1, -1
             if not opening <= t < closing and forced(manner, state, pulls, t, out):
                 arm = one_of_best(out, state.rng)
             elif manner.gives_probabilities and not manner.chooses:
@@ -138,12 +141,12 @@ def _play(
             elif manner.coin and state.rng.random() < manner.coin:
                 arm = int(state.rng.random() * arms)
             elif manner.chooses:
-                arm = choose(shown_state, t, out)
-                if not 0 <= arm < arms:
-                    raise InputError("a policy chose an arm that does not exist")
+                arm = chosen = choose(shown_state, t, out, last)
             else:
                 formula(shown_state, t, out)
                 arm = one_of_best(out, state.rng)
+            if not 0 <= arm < arms:
+                raise InputError("a policy chose an arm that does not exist")
 
             paid = reward(world.family, world.scales[run, arm], world.keys[run, arm], pulls[arm])
             pulls[arm] += 1
@@ -173,6 +176,9 @@ def _play(
                         show_arm(state, arm, work.seen, pending[arm])
                     shown, read = shown + 1, read + 1 if read + 1 < room else 0
         if stop == state.horizon:
+            for arm in range(arms):
+                ends[0, run, arm] = work.seen.successes[arm] - work.start.successes[arm]
+                ends[1, run, arm] = pulls[arm]
             _reset(state, work)
 
 

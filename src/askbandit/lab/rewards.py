@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import pdtrc
 
-from askbandit.machine.jit import inline
+from askbandit.machine.jit import inline, lean
 from askbandit.model.arrays import Floats, Ints
 from askbandit.policies.policy import Support
 
@@ -47,7 +47,7 @@ def new_keys(rng: Generator, runs: int, arms: int) -> Ints:
     return rng.integers(2**62, size=(runs, arms))
 
 
-@inline
+@lean
 def reward(family: int, scale: float, key: int, pull: int) -> float:
     level = _uniform(key, pull)
     if family == _BERNOULLI:

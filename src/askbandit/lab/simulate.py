@@ -50,7 +50,7 @@ def simulate(
     If the problem has an ask budget, each policy plays with each of `rules`, by default "optimal".
     The rule makes the asks and the policy the pulls. Regret then includes the asks' costs.
     """
-    _check_problem(problem)
+    check_problem(problem)
     if rewards not in FAMILIES:
         raise InputError(f"there are no {rewards!r} rewards; choose from {', '.join(FAMILIES)}")
     asking = _named_rules(problem, rules, rewards)
@@ -88,7 +88,7 @@ def simulate(
     return Simulation(tuple(results), setting.checkpoints, setting.runs, setting.seed)
 
 
-def _check_problem(problem: Problem) -> None:
+def check_problem(problem: Problem) -> None:
     limits.instance(problem, "the problem", Problem)
     limits.whole(problem.horizon, "the horizon of a simulation", 1, MAX_HORIZON)
     seen = limits.real(max(map(sum, problem.belief.arms)), "α + β in a simulation", 0, MAX_SEEN)

@@ -6,24 +6,34 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Fused multiply-add only: the rest of fastmath assumes that there is no infinity.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+_LEAN = {"forceinline": True, "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and keep the result on disk."""
-    return _compiled(function, _nrt=True)  # Or it would take after a caller that is `inline`.
+    return _compiled(function, _nrt=True)  # Or it would take after a caller that is lean.
 
 
-def inline(function: Function) -> Function:
-    """A piece of a kernel that allocates nothing, pasted into its caller.
+def lean(function: Function) -> Function:
+    """A kernel that allocates nothing, and is pasted into any kernel that calls it.
 
     It runs without reference counts, whose atomic updates would cost more than a short loop.
     """
-    return _compiled(function, forceinline=True, _nrt=False)
+    return _compiled(function, **_LEAN)
+
+
+def inline(function: Function) -> Function:
+    """The same for a piece that only kernels need compiled. Called from Python, it is Python.
+
+    That spares it an entrance from Python, which takes longer to compile than most pieces do.
+    """
+    return cast(Function, register_jitable(no_cfunc_wrapper=True, **_OPTIONS, **_LEAN)(function))
 
 
 def when_compiling(tell: Callable[[], None]) -> AbstractContextManager[object]:

@@ -16,7 +16,7 @@ from math import exp, lgamma, log, log1p
 import numpy as np
 from numpy.polynomial import legendre
 
-from askbandit.machine.jit import inline, kernel
+from askbandit.machine.jit import inline, kernel, lean
 from askbandit.model.arrays import Floats
 
 _MOST_ARMS = 6
@@ -34,7 +34,7 @@ _TO_THE_TOP = np.linalg.solve(
 _NOTHING = 34  # A fall in log density past which an arm has no mass.
 
 
-@inline
+@lean
 def chances_of_best(alpha: Floats, beta: Floats, memory: Floats, out: Floats) -> None:
     """`memory` starts as zeros. It holds the steps left, I by set, and then α and β by arm."""
     if len(out) <= _MOST_ARMS and (_walk(alpha, beta, memory) or _restart(alpha, beta, memory)):

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from askbandit.exact.record import forced_by
-from askbandit.machine.jit import inline
+from askbandit.machine.jit import inline, lean
 from askbandit.model.arrays import Floats, Ints
 from askbandit.model.errors import InputError
 from askbandit.model.values import TIE
 from askbandit.policies.state import State
 
 Formula = Callable[[State, int, Floats], None]
-Chooser = Callable[[State, int, Floats], int]
+Chooser = Callable[[State, int, Floats, int], int]
 
 _BROKEN = "a policy gave NaN, or probabilities that do not sum to 1"
 
@@ -42,7 +42,7 @@ def forced(manner: Manner, state: State, pulls: Ints, t: int, out: Floats) -> bo
     return untried
 
 
-@inline
+@lean
 def to_chances(manner: Manner, out: Floats) -> None:
     """Turn what the formula gave into each arm's chance of the pull, coin included."""
     if manner.gives_probabilities:

@@ -2,13 +2,14 @@
 
 Each is concave in a *level*, about ln t, and otherwise changes only when its arm does. So its
 tangent is a *ceiling* that lasts until the arm is pulled. The quick form shows that the last winner
-is above every other arm's ceiling, and solves for nothing unless that fails.
+is above every other arm's ceiling, and solves for nothing unless that fails. It need not even look
+again until the winner has another failure.
 """
 
 from dataclasses import dataclass, field
 from math import exp, inf, log
 
-from askbandit.machine.jit import inline
+from askbandit.machine.jit import inline, lean
 from askbandit.model.arrays import Floats
 from askbandit.policies.choice import one_of_best
 from askbandit.policies.divergence import kl, largest_rate
@@ -18,7 +19,9 @@ from askbandit.policies.state import State
 from askbandit.policies.ucb import log_time
 
 _KL, _BAYES, _CLOPPER_PEARSON = range(3)
-_ALPHA, _BETA, _LEVEL, _BOUND, _SLOPE, _WINNER = range(6)  # The columns of the memory.
+# The columns of the memory. The last four are of all arms, and only the first row has them.
+_ALPHA, _BETA, _LEVEL, _BOUND, _SLOPE, _WINNER, _RIVAL, _UNTIL, _FAILURES = range(9)
+_LEASE = 32  # The highest ceiling is worked out for this share of the time ahead: 1 in so many.
 _ROUNDING = 1e-5  # A share of the level, beyond any error in solving.
 
 
@@ -92,17 +95,35 @@ def _ceiling(kind: int, state: State, arm: int, level: float) -> float:
 
 
 @inline
-def _choose(kind: int, state: State, t: int, out: Floats) -> int:
-    level, leader, rival = _level(kind, state, t), int(state.memory[0, _WINNER]), 0.0
-    for arm in range(len(out)):
-        out[arm] = 0.0 if arm == leader else _ceiling(kind, state, arm, level)
-        rival = max(rival, out[arm])
-    if rival < 1 and _surely_above(kind, state, leader, level, rival):
+def _choose(kind: int, state: State, t: int, out: Floats, last: int) -> int:
+    memory = state.memory
+    leader = int(memory[0, _WINNER])
+    if last != leader or t > memory[0, _UNTIL]:
+        until, rival = t + t // _LEASE, 0.0
+        level = _level(kind, state, until)
+        for arm in range(len(out)):
+            rival = max(rival, 0.0 if arm == leader else _ceiling(kind, state, arm, level))
+        memory[0, _UNTIL], memory[0, _RIVAL], memory[0, _FAILURES] = until, rival, -1
+    failures = state.trials[leader] - state.successes[leader]
+    if failures == memory[0, _FAILURES]:  # Successes and time can only have raised its bound.
         return leader
+    level = _level(kind, state, t)
+    if memory[0, _RIVAL] < 1 and _surely_above(kind, state, leader, level, memory[0, _RIVAL]):
+        memory[0, _FAILURES] = failures
+        return leader
+    memory[0, _UNTIL] = -1
+    return _contest(kind, state, level, leader, out)
+
+
+@inline
+def _contest(kind: int, state: State, level: float, leader: int, out: Floats) -> int:
+    """Solve for the leader's bound, and for those whose ceilings reach it."""
     best = out[leader] = _solve(kind, state, leader, level)
     for arm in range(len(out)):
-        if arm != leader and out[arm] >= best:
-            out[arm] = _solve(kind, state, arm, level)
+        if arm != leader:
+            out[arm] = _ceiling(kind, state, arm, level)
+            if out[arm] >= best:
+                out[arm] = _solve(kind, state, arm, level)
             if out[arm] > best:
                 best, state.memory[0, _WINNER] = out[arm], arm
     return one_of_best(out, state.rng)
@@ -111,7 +132,7 @@ def _choose(kind: int, state: State, t: int, out: Floats) -> int:
 @dataclass(frozen=True)
 class _Confident(Policy):
     c: float = field(default=0, metadata={"range": (0, 20)})
-    memory_per_arm = 6
+    memory_per_arm = 9
 
 
 class KlUcb(_Confident):
@@ -121,28 +142,28 @@ class KlUcb(_Confident):
     tries_each_first = True
 
     @staticmethod
-    @inline
+    @lean
     def scores(state: State, t: int, out: Floats) -> None:
         _scores(_KL, state, t, out)
 
     @staticmethod
-    @inline
-    def choose(state: State, t: int, out: Floats) -> int:
-        return _choose(_KL, state, t, out)
+    @lean
+    def choose(state: State, t: int, out: Floats, last: int) -> int:
+        return _choose(_KL, state, t, out, last)
 
 
 class BayesUcb(_Confident):
     """The posterior quantile 1 − 1/(t · (ln horizon)ᶜ) (Kaufmann, Cappé and Garivier 2012)."""
 
     @staticmethod
-    @inline
+    @lean
     def scores(state: State, t: int, out: Floats) -> None:
         _scores(_BAYES, state, t, out)
 
     @staticmethod
-    @inline
-    def choose(state: State, t: int, out: Floats) -> int:
-        return _choose(_BAYES, state, t, out)
+    @lean
+    def choose(state: State, t: int, out: Floats, last: int) -> int:
+        return _choose(_BAYES, state, t, out, last)
 
 
 class CpUcb(_Confident):
@@ -151,11 +172,11 @@ class CpUcb(_Confident):
     tries_each_first = True
 
     @staticmethod
-    @inline
+    @lean
     def scores(state: State, t: int, out: Floats) -> None:
         _scores(_CLOPPER_PEARSON, state, t, out)
 
     @staticmethod
-    @inline
-    def choose(state: State, t: int, out: Floats) -> int:
-        return _choose(_CLOPPER_PEARSON, state, t, out)
+    @lean
+    def choose(state: State, t: int, out: Floats, last: int) -> int:
+        return _choose(_CLOPPER_PEARSON, state, t, out, last)

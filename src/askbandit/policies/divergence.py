@@ -2,10 +2,10 @@
 
 from math import exp, inf, log, sqrt
 
-from askbandit.machine.jit import inline
+from askbandit.machine.jit import lean
 
 
-@inline
+@lean
 def kl(mean: float, rate: float) -> float:
     if not 0 < rate < 1:
         return 0.0 if mean == rate else inf
@@ -14,7 +14,7 @@ def kl(mean: float, rate: float) -> float:
     return wins + losses
 
 
-@inline
+@lean
 def largest_rate(mean: float, divergence: float) -> float:
     """The largest rate within `divergence` of the mean.
 

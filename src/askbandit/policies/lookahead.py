@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askbandit.machine.jit import inline
+from askbandit.machine.jit import inline, lean
 from askbandit.model.arrays import Floats
 from askbandit.policies.incomplete_beta import upper_tail
 from askbandit.policies.policy import Policy
@@ -36,7 +36,7 @@ class BayesianQ(Policy):
     """The mean plus one sample's gain, once (Sattarifard 2024)."""
 
     @staticmethod
-    @inline
+    @lean
     def scores(state: State, t: int, out: Floats) -> None:
         _mean_plus_gain(state, 1.0, out)
 
@@ -45,7 +45,7 @@ class KnowledgeGradient(Policy):
     """The mean plus one sample's gain, for every later pull (Ryzhov, Powell and Frazier 2012)."""
 
     @staticmethod
-    @inline
+    @lean
     def scores(state: State, t: int, out: Floats) -> None:
         _mean_plus_gain(state, state.horizon - t - 1.0, out)
 
@@ -54,7 +54,7 @@ class Vpi(Policy):
     """The mean plus the gain from learning the true rate (Dearden, Friedman and Russell 1998)."""
 
     @staticmethod
-    @inline
+    @lean
     def scores(state: State, t: int, out: Floats) -> None:
         best, second = _two_best(state)
         for arm in range(len(out)):

@@ -11,7 +11,7 @@ from askbandit.exact.layout import find, pitch
 from askbandit.exact.record import is_marked
 from askbandit.exact.size import mark_width, size_of
 from askbandit.exact.solution import packed, solve
-from askbandit.machine.jit import inline, kernel
+from askbandit.machine.jit import inline, kernel, lean
 from askbandit.model.arrays import Floats
 from askbandit.model.errors import InputError, TooLargeError
 from askbandit.model.problem import Problem
@@ -53,7 +53,7 @@ class Optimal(Policy):
         return np.concatenate([head, blocks.ravel()]), marks.view(float)
 
     @staticmethod
-    @inline
+    @lean
     def scores(state: State, t: int, out: Floats) -> None:
         parameters, memory, out[0] = state.parameters, state.memory, 1.0
         if len(out) == 1:

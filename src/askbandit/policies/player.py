@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numba
 import numpy as np
@@ -49,7 +49,7 @@ class Player:
             history=np.zeros((2 * arms + horizon + 1 if self.policy.needs_history else 0, 3)),
             rng=rng,
         )
-        cast(Any, restart_history).py_func(state)
+        restart_history(state)
         return state
 
 
@@ -71,13 +71,14 @@ def new_player(policy: Policy, problem: Problem) -> Player:
     return Player(policy, problem, formula, manner, parameters, table)
 
 
-def formula_type(state: State, returns: Any = numba.void) -> Any:
-    """A formula's type in a loop that calls it with `reference(state)`.
+def formula_type(state: State, chooses: bool = False) -> Any:
+    """The type of a formula, or of `choose`, in a loop that calls it with `reference(state)`.
 
     It is a signature alone, so one cached loop serves every policy.
     """
     arguments = Reference(numba.typeof(state)), numba.int64, numba.float64[::1]
-    return numba.types.FunctionType(returns(*arguments))
+    signature = numba.int64(*arguments, numba.int64) if chooses else numba.void(*arguments)
+    return numba.types.FunctionType(signature)
 
 
 def bound_loop(loop: Any, formulas: dict[Any, Any], *example: Any) -> Callable[..., Any]:

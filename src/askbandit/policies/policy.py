@@ -22,8 +22,9 @@ class Policy:
     with `numba.njit` or in plain Python. Given a `State` and the pulls made so far, it fills `out`
     with one number per arm. The arm with the largest score is pulled, and ties are split evenly.
 
-    It may add a quicker `choose(state, t, out)` for simulations, which returns an arm with the same
-    chances, and has `out` as scratch space. The two never see each other's memory.
+    It may add a quicker `choose(state, t, out, last)` for simulations, which returns an arm with
+    the same chances, and has `out` as scratch space. `last` is the arm that it returned for the
+    pull before, if no other arm has changed since, and otherwise −1. The two forms share no memory.
 
     Every policy takes three keywords. It starts with `burn_in` pulls of each arm, in shuffled
     rounds. After that a share `coin` of its pulls goes to any arm with even chances. Its last pulls

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from askbandit.machine.jit import inline, kernel
+from askbandit.machine.jit import kernel, lean
 from askbandit.model.arrays import Floats
 from askbandit.policies.policy import Policy
 from askbandit.policies.state import State
@@ -25,7 +25,7 @@ class Greedy(Policy):
     rewards = "any"
 
     @staticmethod
-    @inline
+    @lean
     def scores(state: State, t: int, out: Floats) -> None:
         for arm in range(len(out)):
             out[arm] = state.alpha[arm] / (state.alpha[arm] + state.beta[arm])

@@ -7,7 +7,7 @@ its tangent exponential, so one uniform number usually shows that no arm's draw 
 
 from math import exp, log, log1p, sqrt
 
-from askbandit.machine.jit import inline
+from askbandit.machine.jit import inline, lean
 from askbandit.model.arrays import Floats
 from askbandit.policies.best_chance import MEMORY, chances_of_best
 from askbandit.policies.choice import one_of_best
@@ -15,7 +15,9 @@ from askbandit.policies.incomplete_beta import front_factor
 from askbandit.policies.policy import Policy
 from askbandit.policies.state import State
 
-_ALPHA, _BETA, _BAR, _MASS, _SLOPE = range(5)  # The columns of the memory.
+# The columns of the memory. The last three are of all arms, and only the first row has them.
+_ALPHA, _BETA, _BAR, _MASS, _SLOPE, _LEADER, _HIGHEST_BAR, _UNTIL = range(8)
+_LEASE = 8  # Pulls of the leader before the bars are looked at again.
 _DEPTH = 2.0  # The leader's standard deviations from its mean down to the bar.
 _BELOW = -1.0
 
@@ -51,42 +53,56 @@ class Thompson(Policy):
     memory_per_arm = MEMORY
 
     @staticmethod
-    @inline
+    @lean
     def probabilities(state: State, t: int, out: Floats) -> None:
         chances_of_best(state.alpha, state.beta, state.memory[0], out)
 
     @staticmethod
-    @inline
-    def choose(state: State, t: int, out: Floats) -> int:
-        return _largest_draw(state, out)
+    @lean
+    def choose(state: State, t: int, out: Floats, last: int) -> int:
+        return _largest_draw(state, t, out, last)
 
 
 @inline
-def _largest_draw(state: State, out: Floats) -> int:
-    alpha, beta, memory, leader = state.alpha, state.beta, state.memory, 0
-    for arm in range(len(out)):
+def _set_bars(state: State, t: int) -> None:
+    """Find the leader, and refit each envelope that is stale or far from the leader's bar."""
+    alpha, beta, memory, leader, highest = state.alpha, state.beta, state.memory, 0, 0.0
+    for arm in range(len(alpha)):
         leader = arm if alpha[arm] > alpha[leader] else leader
     seen = alpha[leader] + beta[leader]
     mean = alpha[leader] / seen
     spread = sqrt(mean * (1 - mean) / (seen + 1))
-    bar, best = mean - _DEPTH * spread, state.rng.beta(alpha[leader], beta[leader])
-    out[leader], luck, clear = best, state.rng.random(), 1.0
-    contested, highest_bar = False, 0.0
-    for arm in range(len(out)):
+    bar = mean - _DEPTH * spread
+    for arm in range(len(alpha)):
         if arm != leader:
             changed = memory[arm, _ALPHA] != alpha[arm] or memory[arm, _BETA] != beta[arm]
             if changed or not bar - 2 * spread < memory[arm, _BAR] < bar + spread:
                 _fit_envelope(state, arm, bar)
-            if memory[arm, _MASS] >= 1:
-                out[arm] = state.rng.beta(alpha[arm], beta[arm])
-            else:
-                out[arm] = _BELOW
-                clear *= 1 - memory[arm, _MASS]  # The chance of no hit since `luck` was drawn.
-                if luck >= clear:
-                    out[arm], luck, clear = _draw_from_envelope(state, arm), state.rng.random(), 1.0
-            best, contested = max(best, out[arm]), contested or out[arm] != _BELOW
-            highest_bar = max(highest_bar, memory[arm, _BAR])
-    if not contested and best >= highest_bar:
+            highest = max(highest, memory[arm, _BAR])
+    memory[0, _LEADER], memory[0, _HIGHEST_BAR], memory[0, _UNTIL] = leader, highest, t + _LEASE
+
+
+@inline
+def _largest_draw(state: State, t: int, out: Floats, last: int) -> int:
+    alpha, beta, memory = state.alpha, state.beta, state.memory
+    if last != memory[0, _LEADER] or t > memory[0, _UNTIL]:
+        _set_bars(state, t)
+    leader = int(memory[0, _LEADER])
+    best = own = state.rng.beta(alpha[leader], beta[leader])
+    luck, clear = state.rng.random(), 1.0
+    for arm in range(len(out)):
+        if arm == leader:
+            out[arm] = own
+        elif memory[arm, _MASS] >= 1:
+            out[arm] = state.rng.beta(alpha[arm], beta[arm])
+            best = max(best, out[arm])
+        else:
+            out[arm] = _BELOW
+            clear *= 1 - memory[arm, _MASS]  # The chance of no hit since `luck` was drawn.
+            if luck >= clear:
+                out[arm], luck, clear = _draw_from_envelope(state, arm), state.rng.random(), 1.0
+                best = max(best, out[arm])
+    if memory[0, _HIGHEST_BAR] <= best == own < 1:
         return leader
     for arm in range(len(out)):
         while out[arm] == _BELOW and best < memory[arm, _BAR]:  # It may win after all.
