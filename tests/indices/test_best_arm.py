@@ -64,3 +64,10 @@ def test_extreme_beliefs_stay_in_range(belief):
     assert chances.sum() == pytest.approx(1)
     assert losses.min() >= 0
     assert (losses + belief.means).max() <= min(1, belief.means.sum()) + 1e-9
+
+
+@pytest.mark.parametrize("rival", [(450, 550), (45, 55), (4.5e11, 5.5e11), (20, 980), (1e-6, 1)])
+def test_a_wide_leader_loses_over_the_whole_range_below_a_narrow_rival(rival):
+    alpha, beta = rival  # Against a uniform rate, a rival at x gains x²/2.
+    gain = alpha * (alpha + 1) / ((alpha + beta) * (alpha + beta + 1)) / 2
+    assert standing(ab.Belief([(1, 1), rival])).expected_loss[0] == pytest.approx(gain, abs=1e-10)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import legendre
+from scipy.special import betainc, expit
 
 from askbandit.model.arrays import Floats
 from askbandit.model.belief import Belief
@@ -56,6 +57,9 @@ def standing(belief: Belief) -> Standing:
         overtaken = -np.exp(log_leader) * np.expm1(log_all_below - log_leader)
         rate_per_z = np.exp(-np.logaddexp(0, z) - np.logaddexp(0, -z))
         loss += half * (overtaken * rate_per_z) @ _WEIGHTS
+    if own_edges[leader, 0] < edges[-1]:  # Below the last panel, a rival surely overtakes it.
+        (a, b), rate = distinct[leader], expit(edges[-1])
+        loss += rate * betainc(a, b, rate) - means[leader] * betainc(a + 1, b, rate)
     prob_best /= copies @ prob_best
     return Standing(prob_best[kind], (max(loss, 0.0) + (means[leader] - means))[kind])
 
