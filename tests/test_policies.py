@@ -89,6 +89,12 @@ def test_quick_forms_keep_up_with_a_coin_and_other_rewards(name, setting):
     assert results[2].regrets.tolist() == results[3].regrets.tolist()
 
 
+@pytest.mark.parametrize("arms", [[(1e-6, 1), (3e-6, 1)], [(1, 3e-3), (1, 1e-3)]])
+def test_thompson_tells_draws_apart_that_round_to_zero_or_one(arms):
+    (found,) = ab.simulate(ab.Problem(ab.Belief(arms), 1), "thompson", rates=[0, 1]).policies
+    assert found.regret == pytest.approx(1 / 4, abs=3.5 * found.regret_se)
+
+
 def test_quick_thompson_has_the_exact_regret_of_a_long_run():
     problem, rates = uniform(2, 70), [0.4, 0.8]
     (exact,) = ab.evaluate(problem, "thompson", rates=rates).policies

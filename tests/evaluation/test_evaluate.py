@@ -166,6 +166,11 @@ def test_what_cannot_be_exact_is_simulated_and_says_why(run, words, reason):
     assert "200 runs from seed 0" in run(line).out
 
 
+def test_regret_against_a_well_known_control():
+    found = one(ab.Problem(ab.Belief([(1, 1), (4.5e8, 5.5e8)]), 10), "uniform")
+    assert found.regret == pytest.approx(10 * (0.5 + 0.45**2 / 2 - 0.475))
+
+
 def test_one_arm_has_binomial_successes():
     found = one(uniform(1, 3), "optimal", rates=[0.5])
     assert found.successes_distribution == pytest.approx({0: 1 / 8, 1: 3 / 8, 2: 3 / 8, 3: 1 / 8})

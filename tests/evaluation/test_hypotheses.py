@@ -35,6 +35,12 @@ def test_the_posterior_test_uses_the_chance_that_the_control_is_best(control, ar
     assert p_value(Posterior(sides=2), control, arm) == pytest.approx(both, abs=1e-8)
 
 
+def test_the_cut_off_admits_its_last_table_with_an_unrounded_p_value():
+    (found,) = ab.evaluate(TRIAL, "optimal:least=20", rates=[0.3, 0.5], tests="fisher").policies
+    last = stats.fisher_exact([(12, 25), (3, 20)], "greater").pvalue
+    assert last <= found.tests[0].cutoff < last + 1e-10
+
+
 def test_wald_by_hand():
     z = (0.6 - 0.25) / (0.24 / 10 + 0.1875 / 20) ** 0.5
     assert p_value(Wald(), (5, 15), (6, 4)) == pytest.approx(stats.norm.sf(z))

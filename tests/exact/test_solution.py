@@ -62,6 +62,12 @@ def test_the_table_gives_every_state_its_moves_once(run, tmp_path):
     assert sum(asks == 0 for asks, *_ in seen) == 210
 
 
+def test_the_table_says_where_the_coin_is_tossed():
+    table = ab.solve(TRIAL, coin=0.5, burn_in=1, least=4).to_table()
+    for first, second, toss in table.select("trials of 1", "trials of 2", "toss").iter_rows():
+        assert toss == (not evaluation.forced([(0, first), (0, second)], 12, 1, 4))
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [

@@ -96,7 +96,8 @@ def _evaluate(
 def _optimal_successes(question: Question, known: list[PolicyEvaluation]) -> list[float] | None:
     """Exactly, at the rates and then over the grid. None if that would take long."""
     if not known:
-        seconds = size_of(question.problem, [range(1)]).seconds
+        choice = len(question.problem.belief) > 1
+        seconds = size_of(question.problem, [range(1)]).seconds if choice else 0
         if question.rates is None and not question.grid:
             quick = seconds < _GAP_PATIENCE
             return [optimal_value(question.problem, workers=question.workers)] if quick else None

@@ -3,13 +3,16 @@
 import numpy as np
 
 from askbandit.evaluation.figures import best_rate, exact_figures
-from askbandit.evaluation.forward import forward, refuse_large
+from askbandit.evaluation.forward import forward, refuse_large, too_slow
 from askbandit.evaluation.power import error_rates
 from askbandit.evaluation.question import Question
 from askbandit.evaluation.results import PolicyEvaluation
 from askbandit.machine.threads import Progress
+from askbandit.policies.best_chance import WALKED_ARMS
 from askbandit.policies.player import new_player
 from askbandit.policies.policy import Policy
+
+_SECONDS = 2e-4  # Generously, for each arm of an ending that needs a quadrature of its own.
 
 
 def evaluate_exactly(
@@ -19,6 +22,9 @@ def evaluate_exactly(
     refuse_large(problem)
     player = new_player(policy, problem)
     endings, earned = forward(player, rates, question.workers, progress, patience)
+    arms = len(problem.belief)
+    if rates is None and arms > WALKED_ARMS and len(endings.weights) * arms * _SECONDS > patience:
+        raise too_slow(patience)
     p_values = {key: test.p_values(problem.belief, endings) for key, test in tests.items()}
     rejects = {key: p_values[key] <= test.level for key, test in tests.items()}
     (figures,) = exact_figures(problem, endings, rejects, [rates])

@@ -51,6 +51,10 @@ def refuse_large(problem: Problem) -> None:
         raise TooLargeError(f"its states need {memory / 1e9:,.1f} GB, which this machine lacks")
 
 
+def too_slow(patience: float) -> TooLargeError:
+    return TooLargeError(f"it might take over {patience / 60:.0f} minutes")
+
+
 def forward(
     player: Player, rates: Rates, workers: int | None, progress: Progress, patience: float
 ) -> tuple[Endings, Floats]:
@@ -78,7 +82,7 @@ def forward(
             states, took = comb(t + 2 * arms - 1, t), time.perf_counter() - began
             tally.add(states)
             if took > 1 and t > arms and took / states * (tally.total - tally.done) > patience:
-                raise TooLargeError(f"it would take over {patience / 60:.0f} minutes")
+                raise too_slow(patience)
             layer = after
     fresh = np.random.default_rng(0).bit_generator.state
     if any(state.rng.bit_generator.state != fresh for state, _ in walkers):

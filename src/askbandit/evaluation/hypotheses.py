@@ -13,7 +13,7 @@ from askbandit.model.belief import Belief
 from askbandit.model.errors import InputError
 from askbandit.policies.best_chance import MEMORY, chances_of_best
 
-_DIGITS = 10  # p-values that agree this far are one value, and no cut-off may part them.
+DIGITS = 10  # p-values that agree this far are one value, and no cut-off may part them.
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Hypothesis:
             successes, trials = endings.successes.take(pair, 1), endings.trials.take(pair, 1)
             prior = np.array(belief.arms)[pair]
             np.minimum(least, self._compare(prior, successes, trials), out=least)
-        return np.round(least * (len(belief) - 1), _DIGITS)
+        return np.round(least * (len(belief) - 1), DIGITS)
 
     def _compare(self, prior: Floats, successes: Ints, trials: Ints) -> Floats:
         """The p-value of the second column against the first."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from askbandit.evaluation.figures import chances_in_pieces
 from askbandit.evaluation.forward import Endings
-from askbandit.evaluation.hypotheses import Hypothesis
+from askbandit.evaluation.hypotheses import DIGITS, Hypothesis
 from askbandit.evaluation.nature import Rates
 from askbandit.evaluation.results import ErrorRates
 from askbandit.model.arrays import Bools, Floats
@@ -45,7 +45,8 @@ def error_rates(
     held = bisect_left(
         cutoffs, True, key=lambda p: bool(type_one(p_values <= p)[1:].max() > test.level)
     )
-    cutoff = float(cutoffs[held - 1]) if held else None
+    # Up by half a digit, so that a p-value from elsewhere, not rounded, falls on the same side.
+    cutoff = round(float(cutoffs[held - 1]) + 10**-DIGITS / 2, DIGITS + 1) if held else None
     at_control, *curve = type_one(rejected).tolist()
     return ErrorRates(
         name=name,

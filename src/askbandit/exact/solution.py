@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from askbandit.exact.layout import Layer, block_ends, blocks_after, find, pitch
-from askbandit.exact.record import record
+from askbandit.exact.record import forced_by, record
 from askbandit.exact.size import mark_width, refuse_if_too_large, size_of
 from askbandit.exact.sweep import sweep
 from askbandit.machine.lanes import LANES
 from askbandit.machine.threads import Progress, Tally, no_progress, worker_count
 from askbandit.model import limits
 from askbandit.model.arrays import Bools, Bytes, Ints
-from askbandit.model.design import checked_design
+from askbandit.model.design import Design, checked_design
 from askbandit.model.errors import InputError, TooLargeError
 from askbandit.model.problem import Problem, refuse_perfect
 from askbandit.model.wording import counted
@@ -39,6 +39,7 @@ class Solution:
     # A row for each block, in rising order: asks, pulls, the samples per arm, and its first byte.
     _blocks: Ints = field(repr=False)
     _marks: Bytes = field(repr=False)
+    _design: Design = field(repr=False)
 
     def moves(self, counts: Iterable[tuple[int, int]], asks: int = 0) -> list[Move]:
         """The equally good ("pull" or "ask", arm) after `asks` asks, at (successes, trials) by arm.
@@ -74,6 +75,9 @@ class Solution:
         texts = [" or ".join(map(" ".join, self._named(row))) for row in kinds]
         table = polars.DataFrame(counts, schema, orient="row")
         table = table.with_columns(next=polars.Series(texts).gather(kind.ravel()))
+        if self._design.coin:
+            trials, block = np.unique(counts[:, 2 : 2 + len(names)], axis=0, return_inverse=True)
+            table = table.with_columns(toss=np.array([*map(self._tosses, trials)])[block.ravel()])
         return table if self.problem.advice.budget else table.drop("asks")
 
     def to_dict(self) -> dict[str, Any]:
@@ -84,6 +88,12 @@ class Solution:
             "expected_successes": self.value,
             "first_moves": [{"action": action, "arm": arm} for action, arm in first],
         }
+
+    def _tosses(self, trials: Ints) -> bool:
+        """Whether the coin has its say, which it has not where the design leaves no choice."""
+        _, burn_in, least = self._design
+        left = self.problem.horizon - int(trials.sum())
+        return not forced_by(burn_in, least, trials, left, np.zeros(len(trials)))
 
     def _checked(self, counts: Iterable[tuple[int, int]]) -> tuple[Ints, Ints]:
         arms = len(self.problem.belief)
@@ -159,7 +169,7 @@ def solve(
 
     for step in sweep(problem, asks_made, threads, fill):
         tally.add(step.states)
-    return Solution(problem, float(step.layer.values[step.layer.start[0]]), blocks, marks)
+    return Solution(problem, float(step.layer.values[step.layer.start[0]]), blocks, marks, design)
 
 
 def packed(solution: Solution) -> tuple[Ints, Bytes]:

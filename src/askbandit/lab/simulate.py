@@ -1,7 +1,7 @@
 """Policies played many times on the same instances."""
 
 from collections import deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
 from concurrent.futures import Executor, Future
 from contextlib import nullcontext
 from dataclasses import replace
@@ -51,7 +51,9 @@ def simulate(
     The rule makes the asks and the policy the pulls. Regret then includes the asks' costs.
     """
     check_problem(problem)
-    if rewards not in FAMILIES:
+    if executor is not None:
+        limits.instance(executor, "the executor", Executor)
+    if rewards not in list(FAMILIES):
         raise InputError(f"there are no {rewards!r} rewards; choose from {', '.join(FAMILIES)}")
     asking = _named_rules(problem, rules, rewards)
     setting = Setting(
@@ -116,7 +118,7 @@ def _named_rules(
 
 
 def checked_rates(rates: Iterable[float], arms: int) -> tuple[float, ...]:
-    if not isinstance(rates, Iterable):
+    if not isinstance(rates, Iterable) or isinstance(rates, Mapping | Set):
         raise InputError(f"the rates must be one number per arm, not {rates!r}")
     checked = tuple(limits.real(rate, "a rate", 0, 1) for rate in rates)
     if len(checked) != arms:

@@ -1,6 +1,6 @@
 """A policy's parameters, tuned by the cross-entropy method (Rubinstein 1999)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -78,12 +78,12 @@ def _check_ranges(policy: Policy, ranges: Mapping[str, tuple[float, float]]) -> 
     own_first = sorted(fields(policy), key=lambda field: bool(field.kw_only))
     known = [field.name for field in own_first if "choices" not in field.metadata]
     valid = f"choose from {', '.join(known)}"
-    if not ranges:
+    if not isinstance(ranges, Mapping) or not ranges:
         raise InputError(f"give the range of a parameter to tune; {valid}")
     for name, ends in ranges.items():
         if name not in known:
             raise InputError(f"there is no numeric parameter {name!r}; {valid}")
-        if len(ends) != 2:
+        if not isinstance(ends, Sized) or len(ends) != 2:
             raise InputError(f"the range of {name} needs a low end and a high end")
         low = limits.real(ends[0], f"the low end of {name}", -1e300, 1e300)
         limits.real(ends[1], f"the high end of {name}", low, 1e300)

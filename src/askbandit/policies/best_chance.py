@@ -19,8 +19,8 @@ from numpy.polynomial import legendre
 from askbandit.machine.jit import inline, kernel, lean
 from askbandit.model.arrays import Floats
 
-_MOST_ARMS = 6
-MEMORY = 2**_MOST_ARMS + 2 * _MOST_ARMS
+WALKED_ARMS = 6
+MEMORY = 2**WALKED_ARMS + 2 * WALKED_ARMS
 _LONGEST_WALK = 2_000
 _STEPS = 200_000  # Between fresh starts, which keeps rounding errors from adding up.
 _LEAST = 1e-200  # Of I(all arms), the smallest of the integrals' scales.
@@ -37,7 +37,7 @@ _NOTHING = 34  # A fall in log density past which an arm has no mass.
 @lean
 def chances_of_best(alpha: Floats, beta: Floats, memory: Floats, out: Floats) -> None:
     """`memory` starts as zeros. It holds the steps left, I by set, and then α and β by arm."""
-    if len(out) <= _MOST_ARMS and (_walk(alpha, beta, memory) or _restart(alpha, beta, memory)):
+    if len(out) <= WALKED_ARMS and (_walk(alpha, beta, memory) or _restart(alpha, beta, memory)):
         for arm in range(len(out)):
             out[arm] = max(memory[1 << arm], 0.0)
     else:

@@ -20,6 +20,7 @@ _ALPHA, _BETA, _BAR, _MASS, _SLOPE, _LEADER, _HIGHEST_BAR, _UNTIL = range(8)
 _LEASE = 8  # Pulls of the leader before the bars are looked at again.
 _DEPTH = 2.0  # The leader's standard deviations from its mean down to the bar.
 _BELOW = -1.0
+_SHARP = 0.5  # With a lower α or β, draws round to 0 or 1, so their log-odds are compared.
 
 
 @inline
@@ -46,6 +47,11 @@ def _draw_from_envelope(state: State, arm: int) -> float:
     return rate if state.rng.random() < exp(fit) else _BELOW
 
 
+@inline
+def _log_gamma_draw(state: State, shape: float) -> float:
+    return log(state.rng.standard_gamma(shape + 1)) - state.rng.standard_exponential() / shape
+
+
 class Thompson(Policy):
     """The largest of one draw from each posterior (Thompson 1933)."""
 
@@ -69,6 +75,9 @@ def _set_bars(state: State, t: int) -> None:
     alpha, beta, memory, leader, highest = state.alpha, state.beta, state.memory, 0, 0.0
     for arm in range(len(alpha)):
         leader = arm if alpha[arm] > alpha[leader] else leader
+        if min(alpha[arm], beta[arm]) < _SHARP:
+            memory[0, _UNTIL] = -1
+            return
     seen = alpha[leader] + beta[leader]
     mean = alpha[leader] / seen
     spread = sqrt(mean * (1 - mean) / (seen + 1))
@@ -87,6 +96,10 @@ def _largest_draw(state: State, t: int, out: Floats, last: int) -> int:
     alpha, beta, memory = state.alpha, state.beta, state.memory
     if last != memory[0, _LEADER] or t > memory[0, _UNTIL]:
         _set_bars(state, t)
+    if memory[0, _UNTIL] < 0:
+        for arm in range(len(out)):
+            out[arm] = _log_gamma_draw(state, alpha[arm]) - _log_gamma_draw(state, beta[arm])
+        return one_of_best(out, state.rng)
     leader = int(memory[0, _LEADER])
     best = own = state.rng.beta(alpha[leader], beta[leader])
     luck, clear = state.rng.random(), 1.0
