@@ -12,6 +12,7 @@ BENCHMARKS = [
     "accuracy",
     "simulator",
     "regrets",
+    "batches",
     "files",
     "live",
     "studies",

@@ -1,13 +1,21 @@
 """`advise`: the first move that a rule makes, and what stands behind it."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from askbandit.advisor.batches.batching import Batching, checked_batching
+from askbandit.advisor.batches.plan import batch_information, batch_method, plan_split
+from askbandit.advisor.batches.play import compare
+from askbandit.advisor.caution import prior_warnings
 from askbandit.advisor.decision import ArmReport, Decision
 from askbandit.advisor.planning import Move, Wish, best_move, choose_method, first_best, move_values
 from askbandit.advisor.rules import Optimal, Rule, Ruling, ask_rule
+from askbandit.advisor.study import best_study, checked_prices
 from askbandit.indices.best_arm import Standing, standing
 from askbandit.machine.threads import Progress, no_progress
 from askbandit.model import limits
+from askbandit.model.errors import InputError
 from askbandit.model.problem import Problem
 from askbandit.model.values import MoveValues, tied
 
@@ -17,6 +25,11 @@ def advise(
     method: Wish = "auto",
     *,
     rule: str | Rule = "optimal",
+    batch: int | None = None,
+    floor: float | None = None,
+    worth: float | None = None,
+    study_price: float | None = None,
+    sample_price: float | None = None,
     workers: int | None = None,
     progress: Progress = no_progress,
 ) -> Decision:
@@ -28,15 +41,44 @@ def advise(
 
     Another `rule` picks the move in its own way. The values remain those of optimal play after it.
 
+    With `batch`, outcomes come only after that many pulls. Each arm then gets an `allocation` of
+    the next batch, of at least a share `floor`.
+
+    Given what a success is `worth`, a `study_price` and a `sample_price`, it finds the `study`
+    with the best net value now, and takes that as the ask on offer.
+
     >>> from askbandit import Advice, Belief
     >>> decision = advise(Problem(Belief([(1, 1), (3, 1), (3, 2)]), 3, Advice(budget=1)))
     >>> decision.action, decision.arm, decision.method
     ('pull', '2', 'exact')
     """
     limits.instance(problem, "the problem", Problem)
-    chosen, judge = choose_method(problem, method), ask_rule(rule)
+    batching = checked_batching(problem, batch, floor)
+    prices = checked_prices(problem, worth, study_price, sample_price)
+    if not isinstance(ask_rule(rule), Optimal) and (batching or prices):
+        raise InputError("batches and studies are planned by the optimal rule alone")
+    ranking, study = standing(problem.belief), None
+    if prices:
+        study, method = best_study(problem, prices, batching, method, ranking, workers, progress)
+        problem = replace(problem, advice=prices.advice(study.size))
+    if batching:
+        decision = _next_batch(problem, batching, method, ranking, progress)
+    else:
+        decision = _next_move(problem, rule, method, ranking, workers, progress)
+    decision = replace(decision, study=study)
+    return replace(decision, warnings=prior_warnings(decision, workers))
+
+
+def _next_move(
+    problem: Problem,
+    rule: str | Rule,
+    wish: Wish,
+    ranking: Standing,
+    workers: int | None,
+    progress: Progress,
+) -> Decision:
+    chosen, judge = choose_method(problem, wish), ask_rule(rule)
     ruling = None if isinstance(judge, Optimal) else judge.judge(problem)
-    ranking = standing(problem.belief)
     values = move_values(problem, chosen, workers, progress, ranking)
     asks, arm = best_move(values) if ruling is None else _follow(ruling, values)
     moves = np.array([values.pull] if values.ask is None else [values.pull, values.ask])
@@ -53,6 +95,33 @@ def advise(
         problem=problem,
         rule=name if ruling else None,
         timing_profile=ruling.timing_profile if ruling else None,
+    )
+
+
+def _next_batch(
+    problem: Problem, batching: Batching, wish: Wish, ranking: Standing, progress: Progress
+) -> Decision:
+    method, advice = batch_method(problem, batching, wish), problem.advice
+    split = plan_split(problem, batching, method)
+    information = batch_information(problem, batching, method, ranking)
+    total, report = compare(problem, batching, split, ranking, progress)
+    gains = information - advice.cost
+    values = MoveValues(
+        total, total - split.loss, total + gains if advice.budget else None, information
+    )
+    asks = bool(advice.budget and gains.max() > 0 and not tied(total + gains.max(), total))
+    gain = float(gains.max()) if asks else 0.0
+    arms = zip(_reports(problem, values, ranking), split.pulls.tolist(), strict=True)
+    return Decision(
+        action="ask" if asks else "pull",
+        arm=problem.belief.names[first_best(total + gains) if asks else split.pulls.argmax()],
+        method=method,
+        expected_successes=total + gain,
+        advice_gain=gain,
+        tie=bool(tied(total + gains, total + gain).sum() > 1) if asks else split.tie,
+        arms=tuple(replace(arm, allocation=pulls) for arm, pulls in arms),
+        problem=problem,
+        batch=report,
     )
 
 

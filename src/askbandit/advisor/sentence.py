@@ -7,7 +7,10 @@ from askbandit.model.values import tied
 from askbandit.model.wording import amount, counted, printable
 
 if TYPE_CHECKING:
-    from askbandit.advisor.decision import Decision
+    from askbandit.advisor.decision import Decision, StudyReport
+
+_MOST_NAMED = 5
+_WORTHLESS = "No study pays yet: none would change what is done."
 
 
 def unit(minimize: bool) -> str:
@@ -20,9 +23,41 @@ def offer(advice: Advice) -> str:
     return "perfect knowledge" if advice.perfect else counted(advice.size, "extra sample")
 
 
+def money(value: float) -> str:
+    """A sum in the user's own currency."""
+    return f"{value:,.2f}" if 0.1 <= abs(value) < 100 else amount(value)
+
+
 def sentence(decision: "Decision", minimize: bool = False) -> str:
+    """The move, after what is found about a study."""
+    move = move_sentence(decision, minimize)
+    return f"{study_sentence(decision.study)} {move}" if decision.study else move
+
+
+def study_sentence(study: "StudyReport") -> str:
+    """The study to buy now, or that there is none."""
+    what = f"{counted(study.size, 'sample')} of arm {printable(study.arm)}"
+    terms = f"worth {money(study.value)} at a price of {money(study.price)}"
+    if study.pays:
+        return f"The best study now is {what}, {terms}: {money(study.net_value)} net."
+    return f"No study pays yet. The nearest is {what}, {terms}." if study.value else _WORTHLESS
+
+
+def _pulls(decision: "Decision") -> str:
+    if decision.batch is None:
+        return f"Try arm {printable(decision.arm)} next"
+    batch = f"the next {counted(decision.batch.size, 'pull')}"
+    given = [f"{a.allocation:,} to arm {printable(a.name)}" for a in decision.arms if a.allocation]
+    if len(given) == 1:
+        return f"Give {batch} to arm {printable(decision.arm)}"
+    if len(given) > _MOST_NAMED:
+        return f"Split {batch} among {len(given)} arms"
+    return f"Of {batch}, give {', '.join(given[:-1])} and {given[-1]}"
+
+
+def move_sentence(decision: "Decision", minimize: bool) -> str:
     """The move, what an ask made now is worth, and what keeping it gains if it should wait."""
-    advice, move = decision.problem.advice, f"Try arm {printable(decision.arm)} next"
+    advice, move = decision.problem.advice, _pulls(decision)
     samples, successes = offer(advice), unit(minimize)
     cost = f", against a cost of {amount(advice.cost)}" if advice.cost else ""
     total = f"{counted(advice.budget, 'ask')} gain {amount(decision.advice_gain)} in all"
@@ -41,6 +76,8 @@ def sentence(decision: "Decision", minimize: bool = False) -> str:
         worth = f"{about} would be worth {amount(best.information_value)} {successes}{cost}"
     if by_rule or not advice.budget:
         return f"{move}{by_rule}; {worth}."
+    if decision.batch:
+        return f"{move}. Do not ask now: {worth}."
     if not decision.advice_gain:
         return f"{move} and do not ask: {worth}, and no later ask is expected to pay."
 

@@ -15,6 +15,10 @@ def _column(role: str) -> Any:
     return Option(metavar="COL", help=f"The column that holds {role}.")
 
 
+def _money(text: str) -> Any:
+    return Option(metavar="MONEY", help=text)
+
+
 def advise(
     horizon: Annotated[int, Option(metavar="N", help="Pulls left.")],
     file: Annotated[
@@ -43,12 +47,27 @@ def advise(
             "unsure:below=0.8.  [default: optimal]",
         ),
     ] = None,
+    batch: Annotated[
+        int | None,
+        Option(metavar="N", help="Outcomes come after every N pulls: split the next N."),
+    ] = None,
+    floor: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Each arm's least share of a batch, such as 0.05."),
+    ] = None,
+    worth: Annotated[float | None, _money("What a success is worth. Finds the best study.")] = None,
+    study_price: Annotated[float | None, _money("A study's fixed price.  [default: 0]")] = None,
+    sample_price: Annotated[float | None, _money("A study's price for each sample.")] = None,
     method: Annotated[
         Literal["auto", "exact", "approximate"],
         Option(help="auto is exact up to about 5 s and 1 GB."),
     ] = "auto",
     prior: Annotated[
-        str | None, Option(metavar="A,B", help="The Beta prior of FILE's arms.  [default: 1,1]")
+        str | None,
+        Option(
+            metavar="A,B|pooled",
+            help="The Beta prior of FILE's arms, or one fitted to their counts.  [default: 1,1]",
+        ),
     ] = None,
     minimize: Annotated[
         bool, Option("--minimize", help="Counts, prior and beliefs describe an event to avoid.")
@@ -75,6 +94,8 @@ def advise(
     Examples:
       askbandit advise results.csv --horizon 100000 --ask-size 2000
       askbandit advise --beliefs "1,1 3,1 3,2" --horizon 3 --asks 1
+      askbandit advise results.csv --horizon 100000 --batch 10000 --floor 0.05
+      askbandit advise results.csv --horizon 100000 --worth 50 --sample-price 0.02
     """
     from askbandit.cli.decision import show_decision
     from askbandit.plots.files import check_picture_path, save_picture
@@ -82,6 +103,10 @@ def advise(
     reading: dict[str, Any] = {"arm": arm, "outcome": outcome, "successes": successes}
     reading |= {"trials": trials, "where": _conditions(where), "skip_impossible": skip_impossible}
     advice = _advice(asks, ask_size, ask_cost, rule)
+    if worth is not None and ask_size is None and advice.budget:
+        raise InputError(
+            "--worth finds the ask itself; of the ask options it takes only --ask-size"
+        )
     if plot:
         check_picture_path(plot)
     belief, counts = _belief(file, beliefs, prior, reading)
@@ -91,6 +116,11 @@ def advise(
             problem,
             method,
             rule="optimal" if rule is None else rule,
+            batch=batch,
+            floor=floor,
+            worth=worth,
+            study_price=study_price,
+            sample_price=sample_price,
             workers=workers,
             progress=progress,
         )
@@ -104,7 +134,9 @@ def advise(
                 terminal.note(text)
             terminal.show_json(decision.to_dict())
         else:
-            show_decision(decision, counts, minimize)
+            show_decision(decision, counts, minimize, pooled=prior == "pooled")
+        for text in decision.warnings:
+            terminal.note(f"Warning: {text}.")
 
 
 def _advice(
@@ -135,9 +167,10 @@ def _belief(
     file: str | None, beliefs: str | None, prior: str | None, reading: dict[str, Any]
 ) -> "tuple[ab.Belief, ab.Counts | None]":
     if file is not None and beliefs is None:
-        pair = options.parse_pair("1,1" if prior is None else prior, "--prior")
+        text = "1,1" if prior is None else prior
+        pair = None if text == "pooled" else options.parse_pair(text, "--prior")
         counts = ab.read_counts(sys.stdin.buffer if file == "-" else file, **reading)
-        return ab.Belief.from_counts(counts, pair), counts
+        return ab.Belief.from_counts(counts, pair or "pooled"), counts
     if file is not None or beliefs is None:
         raise InputError("give either a FILE or --beliefs")
     for name, value in (reading | {"prior": prior}).items():

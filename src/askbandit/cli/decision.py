@@ -3,8 +3,8 @@
 from math import floor, log10
 
 import askbandit as ab
-from askbandit.advisor.decision import ArmReport, Decision, leading_arms
-from askbandit.advisor.sentence import sentence, unit
+from askbandit.advisor.decision import ArmReport, Decision, StudyReport, leading_arms
+from askbandit.advisor.sentence import money, move_sentence, study_sentence, unit
 from askbandit.cli import terminal
 from askbandit.model.wording import amount, counted, percent
 
@@ -13,10 +13,19 @@ _METHODS = {
     "exact": "exact, by dynamic programming over every state.",
     "approximate": "approximate, by the retirement integral. Information values tend to be {} low.",
 }
+_BATCH_METHODS = {
+    "exact": "exact, by dynamic programming over every split.",
+    "approximate": "approximate, by the retirement integral.",
+}
 
 
-def show_decision(decision: Decision, counts: "ab.Counts | None", minimize: bool) -> None:
-    terminal.show(sentence(decision, minimize), bold=True)
+def show_decision(
+    decision: Decision, counts: "ab.Counts | None", minimize: bool, pooled: bool
+) -> None:
+    if decision.study:
+        terminal.show(study_sentence(decision.study), bold=True)
+        terminal.show(*_waiting(decision.study), "")
+    terminal.show(move_sentence(decision, minimize), bold=True)
     if decision.tie:
         terminal.show("It is a tie: another first move is just as good.")
     terminal.show("")
@@ -25,9 +34,42 @@ def show_decision(decision: Decision, counts: "ab.Counts | None", minimize: bool
     terminal.show_table(list(rows[0]), [list(row.values()) for row in rows])
     if hidden := len(decision.arms) - len(arms):
         terminal.show(f"… and {counted(hidden, 'more arm')}. --json lists them all.")
-    terminal.show("", _outlook(decision, minimize), *_sources(decision, counts, minimize))
-    bias = "10% or more" if decision.problem.advice.perfect else "5 to 10%"
-    terminal.show(f"Method: {_METHODS[decision.method].format(bias)}", *_rule(decision))
+    terminal.show("", _outlook(decision, minimize), *_gains(decision))
+    terminal.show(*_sources(decision, counts, minimize, pooled))
+    terminal.show(f"Method: {_method(decision)}", *_rule(decision))
+
+
+def _waiting(study: StudyReport) -> list[str]:
+    if not study.waiting_value or not study.break_even_price:
+        return []
+    return [
+        f"If it can wait, it is worth {money(study.waiting_value)} paid in advance, and "
+        f"breaks even at {money(study.break_even_price)} paid only if it is made."
+    ]
+
+
+def _gains(decision: Decision) -> list[str]:
+    if (batch := decision.batch) is None:
+        return []
+    equal = _estimate(batch.gain_over_equal, batch.gain_over_equal_se)
+    thompson = _estimate(batch.gain_over_thompson, batch.gain_over_thompson_se)
+    return [f"Gain: {equal} over equal splits, and {thompson} over Thompson shares."]
+
+
+def _estimate(value: float, error: float, digits: int = 3) -> str:
+    """A simulated figure ends where its standard error has two digits."""
+    if error < 1e-9:
+        return amount(value, digits)
+    decimals = max(1 - floor(log10(error)), 0)
+    return f"{value:z,.{decimals}f} ± {error:,.{decimals}f}"
+
+
+def _method(decision: Decision) -> str:
+    if (batch := decision.batch) is None:
+        bias = "10% or more" if decision.problem.advice.perfect else "5 to 10%"
+        return _METHODS[decision.method].format(bias)
+    runs = f"{batch.runs:,} simulated runs{', with later batches merged' * batch.merged}"
+    return f"{_BATCH_METHODS[decision.method]} ± is the standard error of {runs}."
 
 
 def _rule(decision: Decision) -> list[str]:
@@ -53,8 +95,11 @@ def _row(arm: ArmReport, decimals: int, minimize: bool) -> dict[str, str]:
     row["Event\nrate" if minimize else "Rate"] = percent(alpha / (alpha + beta))
     row["Chance\nbest"] = f"{arm.prob_best:.1%}"
     row["Loss\nper pull"] = amount(arm.expected_loss, 2)
-    row["Total if\ntried first"] = f"{arm.pull_value:,.{decimals}f}"
-    if arm.ask_value is not None:
+    if arm.allocation is None:
+        row["Total if\ntried first"] = f"{arm.pull_value:,.{decimals}f}"
+    else:
+        row["Next\nbatch"] = f"{arm.allocation:,}"
+    if arm.ask_value is not None and arm.allocation is None:
         row["Total if\nasked first"] = f"{arm.ask_value:,.{decimals}f}"
     row["Information\nvalue"] = amount(arm.information_value)
     return row
@@ -69,21 +114,25 @@ def _decimals(decision: Decision) -> int:
 
 def _outlook(decision: Decision, minimize: bool) -> str:
     problem = decision.problem
-    total = f"{amount(decision.expected_successes, 5)} {unit(minimize)}"
+    error = decision.batch.expected_successes_se if decision.batch else 0
+    total = f"{_estimate(decision.expected_successes, error, 5)} {unit(minimize)}"
     line = f"Expected: {total} in {counted(problem.horizon, 'pull')}"
     if problem.advice.budget:
         line += f", {amount(decision.advice_gain)} of them thanks to asking"
     return line + (", net of its cost." if problem.advice.budget and problem.advice.cost else ".")
 
 
-def _sources(decision: Decision, counts: "ab.Counts | None", minimize: bool) -> list[str]:
+def _sources(
+    decision: Decision, counts: "ab.Counts | None", minimize: bool, pooled: bool
+) -> list[str]:
     prior = decision.problem.belief.prior
     if counts is None or prior is None:
         return ["Prior: the beliefs as given."]
     alpha, beta = prior[::-1] if minimize else prior
     columns = ", ".join(f"{name!r} ({role})" for role, name in counts.columns.items())
     rate = "event rate" if minimize else "rate"
+    fitted = ", fitted to the arms' counts" if pooled else ""
     return [
         " ".join([f"Columns: {columns}.", *counts.notes]),
-        f"Prior: Beta({alpha:g}, {beta:g}) for every arm's {rate}.",
+        f"Prior: Beta({alpha:g}, {beta:g}) for every arm's {rate}{fitted}.",
     ]

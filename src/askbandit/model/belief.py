@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from askbandit.model import limits
 from askbandit.model.arrays import Floats
 from askbandit.model.errors import InputError
+from askbandit.model.pooled import pooled_prior
 
 
 @dataclass(frozen=True, init=False)
@@ -19,7 +20,7 @@ class Belief:
     >>> Belief([(1, 1), (3, 1)]).means
     array([0.5 , 0.75])
 
-    `counts` and `prior` are those given to `from_counts`, and otherwise None.
+    `counts` and `prior` are those of `from_counts`, and otherwise None.
     """
 
     arms: tuple[tuple[float, float], ...]
@@ -38,13 +39,19 @@ class Belief:
 
     @classmethod
     def from_counts(
-        cls, counts: Mapping[str, tuple[int, int]], prior: tuple[float, float] = (1, 1)
+        cls,
+        counts: Mapping[str, tuple[int, int]],
+        prior: tuple[float, float] | Literal["pooled"] = (1, 1),
     ) -> "Belief":
-        """The belief after seeing `{name: (successes, trials)}`, from one prior for every arm."""
+        """The belief after seeing `{name: (successes, trials)}`, from one prior for every arm.
+
+        A "pooled" prior is fitted to the counts. It suits arms of one kind, above all at low rates.
+        """
         if not isinstance(counts, Mapping):
             raise InputError("counts must map each arm's name to (successes, trials)")
-        alpha, beta = _beta(prior, "the prior")
         seen = tuple(_counts(pair, f"arm {name}") for name, pair in counts.items())
+        pooled = isinstance(prior, str) and prior == "pooled"
+        alpha, beta = pooled_prior(seen) if pooled else _beta(prior, "the prior")
         belief = cls([(alpha + wins, beta + (trials - wins)) for wins, trials in seen], counts)
         vars(belief).update(counts=seen, prior=(alpha, beta))
         return belief

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from scipy.special import betainc, betaincinv
 
-from askbandit.advisor.decision import ArmReport, Decision, leading_arms
-from askbandit.advisor.sentence import offer, sentence, unit
+from askbandit.advisor.decision import ArmReport, Decision, StudyReport, leading_arms
+from askbandit.advisor.sentence import money, offer, sentence, unit
 from askbandit.model.wording import amount
 from askbandit.plots.style import COLOURS, label, new_figure
 
@@ -17,16 +17,25 @@ from askbandit.plots.style import COLOURS, label, new_figure
 def plot_decision(decision: Decision, *, minimize: bool = False) -> Figure:
     """Draw the posteriors and information values of up to ten leading arms, and any timing profile.
 
+    For a study, net value against size stands in place of the information values. Under batches
+    the next one's split is drawn too.
+
     With `minimize`, a success is the absence of an event, and the picture shows event rates.
     """
     arms = leading_arms(decision, len(COLOURS))
-    widths = [3, 2, 2.5] if decision.timing_profile else [3, 2]
+    widths = [3, 3 if decision.study else 2]
+    widths += [2.5] if decision.timing_profile else [2] if decision.batch else []
     with new_figure(sentence(decision, minimize), 2 * sum(widths), 4.4) as figure:
         left, right, *rest = figure.subplots(1, len(widths), width_ratios=widths)
         if decision.timing_profile:
             _timing(rest[0], decision.timing_profile, minimize)
         _posteriors(left, arms, minimize)
-        _information(right, arms, decision, minimize)
+        if decision.batch:
+            _allocation(rest[0], arms)
+        if decision.study:
+            _net_values(right, arms, decision, decision.study)
+        else:
+            _information(right, arms, decision, minimize)
         if len(arms) < len(decision.arms):
             left.set_title(
                 f"What is known of the leading {len(arms)} of {len(decision.arms):,} arms"
@@ -68,14 +77,41 @@ def _posteriors(axes: Axes, arms: Sequence[ArmReport], minimize: bool) -> None:
 
 def _information(axes: Axes, arms: Sequence[ArmReport], decision: Decision, minimize: bool) -> None:
     advice, values = decision.problem.advice, [arm.information_value for arm in arms]
-    bars = axes.barh(range(len(arms)), values, color=COLOURS, height=0.6)
-    axes.bar_label(bars, [amount(value) for value in values], padding=3)
-    axes.set_yticks(range(len(arms)), [label(arm.name) for arm in arms])
+    _bars(axes, arms, values, advice.cost)
     if advice.cost:
         axes.axvline(advice.cost, color="black", linestyle="--", linewidth=1, label="Cost")
         axes.legend()
+    axes.set(title=f"The worth of {offer(advice)} now")
+    axes.set(xlabel=f"Expected {unit(minimize)} ({decision.method})")
+
+
+def _allocation(axes: Axes, arms: Sequence[ArmReport]) -> None:
+    _bars(axes, arms, [arm.allocation or 0 for arm in arms])
+    axes.set(title="The next batch", xlabel="Pulls")
+
+
+def _bars(axes: Axes, arms: Sequence[ArmReport], values: list[float], reach: float = 0) -> None:
+    bars = axes.barh(range(len(arms)), values, color=COLOURS, height=0.6)
+    axes.bar_label(bars, [amount(value) for value in values], padding=3)
+    axes.set_yticks(range(len(arms)), [label(arm.name) for arm in arms])
     axes.invert_yaxis()
     axes.locator_params("x", nbins=4)
-    axes.set(title=f"The worth of {offer(advice)} now", ylabel="Arm")
-    axes.set(xlabel=f"Expected {unit(minimize)} ({decision.method})")
-    axes.set_xlim(0, 1.25 * max(*values, advice.cost) or 1)
+    axes.set(ylabel="Arm", xlim=(0, 1.25 * max(*values, reach) or 1))
+
+
+def _net_values(
+    axes: Axes, arms: Sequence[ArmReport], decision: Decision, study: StudyReport
+) -> None:
+    values = np.array(study.net_values)[:, [decision.arms.index(arm) for arm in arms]]
+    for column, colour in zip(values.T, COLOURS, strict=False):
+        axes.plot(study.sizes, column, color=colour, marker="o", markersize=3)
+    axes.axhline(0, color="black", linewidth=0.8)
+    mark = f"{'Best' if study.pays else 'Nearest'}: {money(study.net_value)} at {study.size:,}"
+    axes.plot(study.size, study.net_value, "ko", fillstyle="none", markersize=11, label=mark)
+    axes.legend()
+    # The largest studies lose so much that they would flatten the rest.
+    span = max(study.value, study.price) or 1
+    axes.set(xscale="log", ylim=(max(values.min(), -span) - 0.1 * span, values.max() + 0.3 * span))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.set(title="The net value of a study made now", xlabel="Samples")
+    axes.set(ylabel=f"Money ({decision.method})")

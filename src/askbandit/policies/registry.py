@@ -7,6 +7,7 @@ from askbandit.model import limits
 from askbandit.model.errors import InputError
 from askbandit.model.spec import parse_spec
 from askbandit.policies import (
+    batches,
     confidence,
     empirical,
     gittins,
@@ -22,6 +23,7 @@ from askbandit.policies import (
 from askbandit.policies.policy import Policy
 
 POLICIES: dict[str, type[Policy]] = {
+    "batch": batches.Batch,
     "bayes-ucb": confidence.BayesUcb,
     "bayesian-q": lookahead.BayesianQ,
     "cp-ucb": confidence.CpUcb,

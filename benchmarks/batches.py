@@ -1,0 +1,143 @@
+"""The batch rule against the optimum, against the usual rules, and against the clock."""
+
+from functools import cache
+from itertools import product
+
+import numba
+import numpy as np
+
+import askbandit as ab
+from askbandit.advisor.batches.exact import ExactPlan
+from askbandit.advisor.batches.options import option_table
+from askbandit.advisor.batches.outlook import new_outlook
+from askbandit.advisor.batches.search import best_split
+from askbandit.indices.best_arm import standing
+from askbandit.policies.best_chance import MEMORY_PER_ARM, chances_of_best
+from benchmarks.commands import HEADLINES
+from benchmarks.measure import Report, run_command
+
+SMALL_BELIEFS = [
+    [(1, 1), (1, 1)],
+    [(0.5, 0.5), (0.5, 0.5)],
+    [(3, 2), (4, 3)],
+    [(12, 8), (1, 1)],
+    [(1, 9), (2, 18)],
+    [(30, 70), (2, 6)],
+    [(2, 30), (1, 19)],
+    [(9, 1), (3, 1)],
+]
+SMALL_SIZES = [(1, 12), (2, 8), (2, 30), (3, 12), (4, 8), (4, 32), (5, 20), (5, 23), (10, 40)]
+SMALL_SIZES += [(20, 60), (30, 60), (25, 75)]
+RUNS = 400
+
+
+class ThompsonShares(ab.Policy):
+    """Each arm gets the share of a batch that is its chance of being the best."""
+
+    ignores_pending = needs_past = True
+    memory_per_arm = 1
+
+    @staticmethod
+    @numba.njit(nogil=True)
+    def scores(state, t, out):
+        if t % state.batch == 0:
+            chances_of_best(state.alpha, state.beta, np.zeros(MEMORY_PER_ARM * len(out)), out)
+            state.memory[:, 0] = out * state.batch
+        for arm in range(len(out)):
+            out[arm] = state.memory[arm, 0] + 1e-6 * state.rng.random()
+        state.memory[out.argmax(), 0] -= 1
+
+
+RIVALS = {"greedy": "greedy", "Thompson shares": ThompsonShares(), "an equal split": "uniform"}
+
+
+class RulePlan(ExactPlan):
+    """The exact values of following the rule, in place of the best split."""
+
+    def value(self, samples, horizon):
+        if horizon > self.batch and (samples, horizon) not in self._values:
+            worth = cache(lambda split: self.split_value(samples, split, horizon))
+            values = self._values[samples, horizon] = np.empty(np.add(samples, 1))
+            for wins in np.ndindex(values.shape):
+                beliefs = self.belief.alpha + wins, self.belief.beta + samples - wins
+                outlook = new_outlook(option_table(), *beliefs, self.batch, horizon, 0.0)
+                values[wins] = worth(tuple(best_split(outlook, self.batch, 0).tolist()))[wins]
+        return super().value(samples, horizon)
+
+
+def run(report: Report) -> None:
+    _three_arms(report)
+    _small_cases(report)
+    _information(report)
+    _grid(report)
+    report.heading("a whole warm run")
+    whole = run_command("advise", HEADLINES, "--horizon", 100_000, "--batch", 10_000)
+    report.figure("headlines, ten batches of 10,000", whole.seconds, "{:.2f} s", at_most=5)
+
+
+def _known(belief: ab.Belief, horizon: int) -> float:
+    """The expected successes with the rates known."""
+    return horizon * (belief.means + standing(belief).expected_loss)[0]
+
+
+def _three_arms(report: Report) -> None:
+    report.heading("30/200, 9/50 and 1/8 in five batches of 100: expected successes")
+    belief = ab.Belief.from_counts({"A": (30, 200), "B": (9, 50), "C": (1, 8)})
+    policies = {"the rule": "batch"} | RIVALS
+    results = ab.simulate(ab.Problem(belief, 500), policies.values(), runs=50_000, batch=100)
+    for name, found in zip(policies, results.policies, strict=True):
+        total, target = _known(belief, 500) - found.regret, 117.9 if name == "the rule" else None
+        report.figure(f"{name}, ± {found.regret_se:.2f}", total, "{:.2f}", at_least=target)
+
+
+def _small_cases(report: Report) -> None:
+    excess = []
+    for arms, (batch, horizon) in product(SMALL_BELIEFS, SMALL_SIZES):
+        belief = ab.Belief(arms)
+        best, ours = (
+            plan(belief, batch, 0).value((0, 0), horizon).item() for plan in (ExactPlan, RulePlan)
+        )
+        excess.append((best - ours) / (_known(belief, horizon) - best))
+    report.heading(f"{len(excess)} two-arm cases solved over every split: regret above the optimal")
+    report.figure("mean", np.mean(excess), "{:.2%}")
+    report.figure("worst", max(excess), "{:.2%}", at_most=0.02)
+
+
+def _information(report: Report) -> None:
+    report.heading("the largest information value under batches: summed error over sum")
+    for size in 1, 5, 20:
+        pairs = []
+        for arms, (batch, horizon) in product(SMALL_BELIEFS, [(4, 24), (10, 40), (15, 30)]):
+            problem = ab.Problem(ab.Belief(arms), horizon, ab.Advice(0, size))
+            both = (ab.advise(problem, method, batch=batch) for method in ("exact", "approximate"))
+            pairs.append([max(arm.information_value for arm in each.arms) for each in both])
+        exact, found = np.transpose(pairs)
+        report.figure(f"asks of {size}", abs(found - exact).sum() / exact.sum(), "{:.1%}")
+
+
+def _cells():
+    """Beliefs near each rate: a weak prior alone, or with uneven data."""
+    rng = np.random.default_rng(0)
+    sizes = product((2, 4, 10), (0.01, 0.1, 0.5), (False, True), (2, 5, 15, 50))
+    for arms, rate, with_data, batches in sizes:
+        trials = rng.integers(1, round(20 / rate), arms) * with_data
+        wins = rng.binomial(trials, rate)
+        belief = ab.Belief(zip(1 + wins, 1 / rate - 1 + trials - wins, strict=True))
+        batch = round(10 / rate)
+        yield ab.Problem(belief, batch * batches), batch
+
+
+def _grid(report: Report) -> None:
+    regrets, behind = [], []
+    for seed, (problem, batch) in enumerate(_cells()):
+        found = ab.simulate(problem, ["batch", *RIVALS.values()], runs=RUNS, seed=seed, batch=batch)
+        regrets.append([policy.regret for policy in found.policies])
+        gap, error = found.difference(0, 1 + int(np.argmin(regrets[-1][1:])))
+        behind.append(gap / error if error else 0)
+    report.heading(f"{len(regrets)} cells of {RUNS} runs: 2 to 10 arms, 1 to 50%, 2 to 50 batches")
+    report.figure("most standard errors behind the best rival", max(behind), "{:.1f}", at_most=3)
+    ours, *others = np.transpose(regrets)
+    for name, theirs in zip(RIVALS, others, strict=True):
+        report.figure(
+            f"regret over that of {name}, mean", np.mean(ours / theirs), "{:.2f}", at_most=1
+        )
