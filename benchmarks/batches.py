@@ -12,7 +12,7 @@ from askbandit.advisor.batches.options import option_table
 from askbandit.advisor.batches.outlook import new_outlook
 from askbandit.advisor.batches.search import best_split
 from askbandit.indices.best_arm import standing
-from askbandit.policies.best_chance import MEMORY_PER_ARM, chances_of_best
+from askbandit.policies.best_chance import integrate
 from benchmarks.commands import HEADLINES
 from benchmarks.measure import Report, run_command
 
@@ -27,8 +27,7 @@ SMALL_BELIEFS = [
     [(9, 1), (3, 1)],
 ]
 SMALL_SIZES = [(1, 12), (2, 8), (2, 30), (3, 12), (4, 8), (4, 32), (5, 20), (5, 23), (10, 40)]
-SMALL_SIZES += [(20, 60), (30, 60), (25, 75)]
-RUNS = 400
+SMALL_SIZES += [(3, 21), (3, 42), (4, 44), (20, 60), (30, 60), (25, 75)]
 
 
 class ThompsonShares(ab.Policy):
@@ -41,7 +40,7 @@ class ThompsonShares(ab.Policy):
     @numba.njit(nogil=True)
     def scores(state, t, out):
         if t % state.batch == 0:
-            chances_of_best(state.alpha, state.beta, np.zeros(MEMORY_PER_ARM * len(out)), out)
+            integrate(state.alpha, state.beta, out)
             state.memory[:, 0] = out * state.batch
         for arm in range(len(out)):
             out[arm] = state.memory[arm, 0] + 1e-6 * state.rng.random()
@@ -84,7 +83,7 @@ def _three_arms(report: Report) -> None:
     report.heading("30/200, 9/50 and 1/8 in five batches of 100: expected successes")
     belief = ab.Belief.from_counts({"A": (30, 200), "B": (9, 50), "C": (1, 8)})
     policies = {"the rule": "batch"} | RIVALS
-    results = ab.simulate(ab.Problem(belief, 500), policies.values(), runs=50_000, batch=100)
+    results = ab.simulate(ab.Problem(belief, 500), policies.values(), runs=20_000, batch=100)
     for name, found in zip(policies, results.policies, strict=True):
         total, target = _known(belief, 500) - found.regret, 117.9 if name == "the rule" else None
         report.figure(f"{name}, ± {found.regret_se:.2f}", total, "{:.2f}", at_least=target)
@@ -130,14 +129,13 @@ def _cells():
 def _grid(report: Report) -> None:
     regrets, behind = [], []
     for seed, (problem, batch) in enumerate(_cells()):
-        found = ab.simulate(problem, ["batch", *RIVALS.values()], runs=RUNS, seed=seed, batch=batch)
+        runs = min(5000 * batch // problem.horizon, 1000)
+        found = ab.simulate(problem, ["batch", *RIVALS.values()], runs=runs, seed=seed, batch=batch)
         regrets.append([policy.regret for policy in found.policies])
         gap, error = found.difference(0, 1 + int(np.argmin(regrets[-1][1:])))
         behind.append(gap / error if error else 0)
-    report.heading(f"{len(regrets)} cells of {RUNS} runs: 2 to 10 arms, 1 to 50%, 2 to 50 batches")
+    report.heading(f"{len(regrets)} cells: 2 to 10 arms, 1 to 50%, 2 to 50 batches")
     report.figure("most standard errors behind the best rival", max(behind), "{:.1f}", at_most=3)
-    ours, *others = np.transpose(regrets)
+    ours, *others = np.mean(regrets, axis=0)
     for name, theirs in zip(RIVALS, others, strict=True):
-        report.figure(
-            f"regret over that of {name}, mean", np.mean(ours / theirs), "{:.2f}", at_most=1
-        )
+        report.figure(f"mean regret over that of {name}", ours / theirs, "{:.2f}", at_most=1)

@@ -62,9 +62,8 @@ def _change(decision: Decision, belief: Belief, workers: int | None) -> str | No
     names, ranking = [printable(name) for name in belief.names], standing(belief)
     if batch:
         batching = Batching(batch.size, batch.floor)
-        method = batch_method(
-            problem, batching, "auto" if decision.method == "exact" else "approximate"
-        )
+        exact = decision.method == "exact"
+        method = batch_method(problem, batching, "auto", solves=6) if exact else "approximate"
         pulls = plan_split(problem, batching, method).pulls
         more = pulls - [arm.allocation or 0 for arm in decision.arms]
         if decision.action == "pull" and more.clip(0).sum() > _MOVED * batch.size:

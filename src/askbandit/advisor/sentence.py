@@ -25,7 +25,7 @@ def offer(advice: Advice) -> str:
 
 def money(value: float) -> str:
     """A sum in the user's own currency."""
-    return f"{value:,.2f}" if 0.1 <= abs(value) < 100 else amount(value)
+    return f"{value:,.2f}" if 0.1 <= abs(value) < 10_000 else amount(value)
 
 
 def sentence(decision: "Decision", minimize: bool = False) -> str:

@@ -23,7 +23,7 @@ from askbandit.model.values import tied
 MAX_MONEY = 1e15
 _FIRST_SIZES = 8
 _MOST_SIZES = {"exact": 100, "approximate": 18}
-_HALVINGS = {"exact": 20, "approximate": 5}
+_HALVINGS = {"exact": 20, "approximate": 4}
 
 
 class Prices(NamedTuple):

@@ -15,7 +15,7 @@ _METHODS = {
 }
 _BATCH_METHODS = {
     "exact": "exact, by dynamic programming over every split.",
-    "approximate": "approximate, by the retirement integral.",
+    "approximate": "approximate, by the retirement integral. Information values may be 20% off.",
 }
 
 
@@ -53,7 +53,10 @@ def _gains(decision: Decision) -> list[str]:
         return []
     equal = _estimate(batch.gain_over_equal, batch.gain_over_equal_se)
     thompson = _estimate(batch.gain_over_thompson, batch.gain_over_thompson_se)
-    return [f"Gain: {equal} over equal splits, and {thompson} over Thompson shares."]
+    lines = [f"Gain: {equal} over equal splits, and {thompson} over Thompson shares."]
+    if decision.action == "ask":
+        lines.append("The split and its gains are without the ask. Run again with its answer.")
+    return lines
 
 
 def _estimate(value: float, error: float, digits: int = 3) -> str:

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from scipy.special import betainc, betaincinv
 
 from askbandit.advisor.decision import ArmReport, Decision, StudyReport, leading_arms
-from askbandit.advisor.sentence import money, offer, sentence, unit
+from askbandit.advisor.sentence import money, offer, sentence, study_sentence, unit
 from askbandit.model.wording import amount
 from askbandit.plots.style import COLOURS, label, new_figure
 
@@ -23,9 +23,10 @@ def plot_decision(decision: Decision, *, minimize: bool = False) -> Figure:
     With `minimize`, a success is the absence of an event, and the picture shows event rates.
     """
     arms = leading_arms(decision, len(COLOURS))
-    widths = [3, 3 if decision.study else 2]
+    widths: list[float] = [3, 3 if decision.study else 2]
     widths += [2.5] if decision.timing_profile else [2] if decision.batch else []
-    with new_figure(sentence(decision, minimize), 2 * sum(widths), 4.4) as figure:
+    title = study_sentence(decision.study) if decision.study else sentence(decision, minimize)
+    with new_figure(title, 2 * sum(widths), 4.4) as figure:
         left, right, *rest = figure.subplots(1, len(widths), width_ratios=widths)
         if decision.timing_profile:
             _timing(rest[0], decision.timing_profile, minimize)
@@ -107,8 +108,9 @@ def _net_values(
         axes.plot(study.sizes, column, color=colour, marker="o", markersize=3)
     axes.axhline(0, color="black", linewidth=0.8)
     mark = f"{'Best' if study.pays else 'Nearest'}: {money(study.net_value)} at {study.size:,}"
-    axes.plot(study.size, study.net_value, "ko", fillstyle="none", markersize=11, label=mark)
-    axes.legend()
+    axes.plot(study.size, study.net_value, "ko", fillstyle="none", markersize=11)
+    place = study.size, study.net_value
+    axes.annotate(mark, place, (0, 10), textcoords="offset points", ha="center")
     # The largest studies lose so much that they would flatten the rest.
     span = max(study.value, study.price) or 1
     axes.set(xscale="log", ylim=(max(values.min(), -span) - 0.1 * span, values.max() + 0.3 * span))

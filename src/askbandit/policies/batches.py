@@ -10,6 +10,7 @@ from askbandit.advisor.batches.outlook import new_outlook
 from askbandit.advisor.batches.search import best_split, least_pulls
 from askbandit.machine.jit import kernel
 from askbandit.model.arrays import Floats
+from askbandit.model.errors import InputError
 from askbandit.model.problem import Problem
 from askbandit.policies.policy import Policy
 from askbandit.policies.state import State
@@ -33,6 +34,10 @@ class Batch(Policy):
     def scores(state: State, t: int, out: Floats) -> None:
         arms, memory, floor = len(out), state.memory, state.parameters[0]
         if t >= memory[0, _END]:
+            if arms * least_pulls(floor, state.batch, 1) > state.batch:
+                raise InputError(
+                    "the batch is too small to give every arm its floor in whole pulls"
+                )
             size = min(state.batch - t % state.batch, state.horizon - t)
             order, alpha, beta = np.empty(arms, np.int64), np.empty(arms), np.empty(arms)
             for arm in range(arms):  # A split favours the first of equal arms, so shuffle them.

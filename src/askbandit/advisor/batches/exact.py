@@ -35,7 +35,7 @@ def exact_seconds(arms: int, horizon: int, batch: int, ask_size: int) -> float:
         if numbers > _MOST_NUMBERS:
             return inf
         block = states / comb(after + arms - 1, after)
-        seconds += blocks * splits * (arms * (arms + 1) * 3e-5 + block * (width + 50) * 1e-10)
+        seconds += blocks * splits * (arms * (arms + 1) * 5e-5 + block * (width + 50) * 1e-10)
     return seconds + numbers * 2e-8 if numbers <= _MOST_NUMBERS else inf
 
 

@@ -52,8 +52,8 @@ def new_outlook(
     arms, later = len(alpha), horizon - size
     batch = max(float(size), later / MOST_BATCHES)
     batches = max(int(later / batch + 0.5), 1)
-    # A single pull changes less than the table's own error, so its outcomes are not counted.
-    counted = batch == size and arms * batch**2 <= _COUNTED and (size > 1 or batches == 1)
+    # Counting reads the table at other places, whose errors would swamp a few pulls of many.
+    counted = batch == size and arms * batch**2 <= _COUNTED and batches <= 3 * size - 2
     edges, weights, chances = np.empty((2, CELLS + 1)), np.empty(CELLS), np.empty(_COUNTED)
     _fit_edges(alpha, beta, batch * batches, edges)
     for cell in range(CELLS):
@@ -143,7 +143,8 @@ def _add_curve(
             fast = options[1, point] + right * (options[1, point + 1] - options[1, point])
             # The rate's standard deviation, on average between the mean and λ.
             unit = gap / lead if abs(lead) > 1e-4 else spread * sin(2 * angle)
-            gain += unit * (slow + faster * (fast - slow))
+            # A rate of 0 or 1 would gain the most. The normal model overshoots that if α or β ≪ 1.
+            gain = min(gain + unit * (slow + faster * (fast - slow)), mean * (1 - edges[1, edge]))
         if edge:
             slope = (gain - before) / max(edges[1, edge] - edges[1, edge - 1], 1e-300)
             curve[edge - 1] += chance * min(max(1 + slope, 0.0), 1.0)

@@ -57,8 +57,8 @@ def plan_split(problem: Problem, batching: Batching, method: Method) -> Split:
     if method == "exact":
         plan = ExactPlan(belief, size, floor)
         # In the last batch, no split beats the best of the whole batches.
-        splits = list(plan.splits(horizon)) if size < horizon else whole_batches.tolist()
-        worth = {tuple(x): plan.split_value((0,) * arms, x, horizon).item() for x in splits}
+        splits = plan.splits(horizon) if size < horizon else map(tuple, whole_batches.tolist())
+        worth = {x: plan.split_value((0,) * arms, x, horizon).item() for x in splits}
         values = np.array(list(worth.values()))
         best = first_best(values)
         loss = values[best] - np.array([worth[tuple(x)] for x in whole_batches])
@@ -79,8 +79,8 @@ def batch_information(
     belief, horizon, size = problem.belief, problem.horizon, problem.advice.size
     if method == "exact":
         plan, fresh = ExactPlan(belief, *batching), (0,) * len(belief)
-        asks = size * np.eye(len(belief), dtype=np.int64)
-        values = np.array([plan.informed(fresh, ask, horizon).item() for ask in asks.tolist()])
+        asks = map(tuple, (size * np.eye(len(belief), dtype=np.int64)).tolist())
+        values = np.array([plan.informed(fresh, ask, horizon).item() for ask in asks])
         value = plan.value(fresh, horizon).item()
         return np.where(tied(values, value), 0, values - value)
 
@@ -119,7 +119,7 @@ def _gains(
     spread = 1 / np.sqrt(seen + 1) / 2
     # (mean − λ) / lead, written so that it holds where both are 0.
     unit = spread * np.sin(angle + angles) * np.sinc((angle - angles) / np.pi)
-    unit[[0, -1]] = 0
     options = zip(*option_values(batches, batch / seen, np.array([0, size / batch])), strict=True)
     values = [np.interp((angle - angles) / spread, *option, left=0, right=0) for option in options]
-    return np.asarray((mean - rates).clip(0) + unit * np.array(values))
+    gains = (mean - rates).clip(0) + unit * np.array(values)
+    return np.asarray(np.minimum(gains, mean * (1 - rates)))

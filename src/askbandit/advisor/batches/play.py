@@ -106,7 +106,7 @@ def _rule(floor: float, alpha: Floats, beta: Floats, size: int, left: int) -> In
     beliefs, kind = np.unique(np.stack([alpha, beta], axis=1), axis=0, return_inverse=True)
     least = least_pulls(floor, size, alpha.shape[1])
     outlooks = (new_outlook(option_table(), a, b, size, left, floor) for a, b in beliefs)
-    return np.array([best_split(outlook, size, least) for outlook in outlooks])[kind]
+    return np.take([best_split(outlook, size, least) for outlook in outlooks], kind, axis=0)
 
 
 def _thompson_shares(

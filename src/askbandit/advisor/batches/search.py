@@ -46,7 +46,7 @@ def best_split(outlook: Outlook, size: int, least: int) -> Ints:
             step, giver = (step + 1) // 2 if step > 1 else 0, taker
         if value > best * (1 + _CLOSE):
             best, chosen = value, start
-    return splits[chosen]
+    return splits[chosen, :]
 
 
 @inline

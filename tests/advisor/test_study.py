@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from twins import batches as twin
+
+import askbandit as ab
+
+BELIEF = ab.Belief([(3, 2), (2, 2)])
+PROBLEM = ab.Problem(BELIEF, 12)
+
+
+def asked(size, cost=0.0, method="exact"):
+    return ab.advise(ab.Problem(BELIEF, 12, ab.Advice(1, size, cost)), method)
+
+
+@pytest.fixture(scope="module")
+def information():
+    return np.array([[arm.information_value for arm in asked(n).arms] for n in range(1, 41)])
+
+
+@pytest.mark.parametrize(("fixed", "each"), [(0, 5), (5, 1), (10, 0.4)])
+def test_no_size_or_arm_beats_the_study(information, fixed, each):
+    decision = ab.advise(PROBLEM, worth=100, study_price=fixed, sample_price=each)
+    net = 100 * information - fixed - each * np.arange(1, 41)[:, None]
+    size, arm = np.unravel_index(net.argmax(), net.shape)
+    study = decision.study
+    assert (study.pays, study.size, study.arm) == (True, size + 1, BELIEF.names[arm])
+    assert study.net_value == pytest.approx(net.max())
+    assert decision.method == "exact"
+    assert decision.problem.advice == ab.Advice(1, study.size, study.price / 100)
+
+
+def test_the_approximate_study_is_nearly_as_good(information):
+    study = ab.advise(PROBLEM, "approximate", worth=100, study_price=5, sample_price=1).study
+    net = 100 * information - 5 - np.arange(1, 41)[:, None]
+    assert net[study.size - 1, BELIEF.names.index(study.arm)] > 0.97 * net.max()
+    assert study.value <= study.waiting_value * 1.001 <= study.break_even_price * 1.001
+
+
+def test_a_study_that_does_not_pay_yet_may_pay_later():
+    problem = ab.Problem(ab.Belief([(1, 1), (3, 1), (3, 2)]), 3, ab.Advice())
+    decision = ab.advise(problem, worth=1000, study_price=50)
+    study = decision.study
+    assert (study.pays, study.arm, study.size, decision.action) == (False, "1", 1, "pull")
+    assert (study.value, study.waiting_value) == pytest.approx((15.833333, 17.261905))
+    assert decision.advice_gain == pytest.approx(1 / 300)
+    assert str(decision).startswith("No study pays yet")
+
+
+def test_the_break_even_price_is_where_the_gain_ends():
+    study = ab.advise(ab.Problem(BELIEF, 12, ab.Advice(size=4)), worth=100).study
+    assert study.value < study.break_even_price
+    assert asked(4, study.break_even_price / 100 * 0.999).advice_gain > 0
+    assert asked(4, study.break_even_price / 100 * 1.001).advice_gain == 0
+
+
+def test_nothing_to_learn():
+    decision = ab.advise(ab.Problem(ab.Belief([(2, 1)]), 9), worth=10, sample_price=1)
+    assert (decision.study.pays, decision.study.break_even_price) == (False, 0)
+    assert "none would change" in str(decision)
+
+
+def test_under_batches_a_study_has_the_slower_learning():
+    study = ab.advise(ab.Problem(BELIEF, 6), batch=3, worth=100, sample_price=2).study
+    ask = [study.size * (name == study.arm) for name in BELIEF.names]
+    informed = twin.informed(BELIEF.arms, ask, lambda seen: twin.value(seen, 6, 3))
+    assert study.value == pytest.approx(100 * (informed - twin.value(BELIEF.arms, 6, 3)))
+    assert (study.pays, study.break_even_price) == (True, None)
+
+
+def test_the_plot_is_net_value_against_size():
+    decision = ab.advise(PROBLEM, worth=100, sample_price=5)
+    sizes, values = ab.plot_decision(decision).axes[1].lines[1].get_data()
+    for size, value in list(zip(sizes, values, strict=True))[:3]:
+        assert value == pytest.approx(100 * asked(size).arms[1].information_value - 5 * size)
+
+
+@pytest.mark.parametrize(
+    ("advice", "given", "words"),
+    [
+        (None, {"sample_price": 1}, "what a success is worth"),
+        (None, {"worth": 1}, "with free samples"),
+        (None, {"worth": 0, "sample_price": 1}, "worth of a success must be at least"),
+        (None, {"worth": 1, "sample_price": -1}, "price of a sample"),
+        (None, {"worth": 1, "sample_price": 1, "study_price": float("inf")}, "study's price"),
+        (ab.Advice(2), {"worth": 1}, "one ask"),
+        (ab.Advice(cost=1), {"worth": 1}, "priced in money"),
+        (ab.Advice(size="perfect"), {"worth": 1}, "finite size"),
+    ],
+)
+def test_refusals(advice, given, words):
+    with pytest.raises(ab.InputError, match=words):
+        ab.advise(ab.Problem(BELIEF, 12, advice), **given)

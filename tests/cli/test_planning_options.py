@@ -1,0 +1,59 @@
+import pytest
+
+import askbandit as ab
+
+
+@pytest.fixture(autouse=True)
+def _files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ab.csv").write_text("variant,visitors,conversions\nA,30,3\nB,32,16\n")
+    (tmp_path / "rare.csv").write_text("variant,visitors,conversions\nA,9000,50\nB,20,0\n")
+
+
+def test_a_batch_in_json_is_the_librarys(run):
+    result = run("advise ab.csv --horizon 20 --batch 10 --floor 0.2 --json").json
+    problem = ab.Problem(ab.Belief.from_counts({"A": (3, 30), "B": (16, 32)}), 20)
+    assert result == ab.advise(problem, batch=10, floor=0.2).to_dict()
+    assert [arm["allocation"] for arm in result["arms"]] == [2, 8]
+
+
+def test_minimize_turns_the_split_and_the_plot_shows_it(run, tmp_path):
+    shown = run("advise ab.csv --horizon 20 --batch 10 --floor 0.2 --minimize --plot out.svg").out
+    assert "give 8 to arm A and 2 to arm B" in shown
+    assert all(words in shown for words in ("avoided events", "over Thompson shares", "3/30"))
+    assert "The next batch" in (tmp_path / "out.svg").read_text()
+
+
+def test_a_pooled_prior_describes_the_event_under_minimize(run):
+    plain, avoided = (
+        run(f"advise rare.csv --horizon 9 --prior pooled {flag}").out for flag in ("", "--minimize")
+    )
+    (line,) = [line for line in plain.splitlines() if "fitted to" in line]
+    assert line.replace("rate", "event rate") in avoided
+
+
+def test_warnings_go_to_standard_error_and_into_the_json(run):
+    result = run("advise rare.csv --horizon 9 --json")
+    assert len(result.json["warnings"]) == 2
+    assert result.err.splitlines() == [f"Warning: {text}." for text in result.json["warnings"]]
+
+
+def test_a_study_of_a_given_size(run):
+    line = 'advise --beliefs "1,1 1,1" --horizon 1 --worth 120 --study-price 4 --ask-size 1 --json'
+    expected = {"pays": True, "arm": "1", "size": 1, "price": 4, "value": 10, "net_value": 6}
+    expected |= {"waiting_value": 10, "break_even_price": 10}
+    assert run(line).json["study"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--batch 10 --floor 0.6", "more than a whole batch"),
+        ("--worth 5 --sample-price 1 --asks 1", "only --ask-size"),
+        ("--prior pool", "--prior needs a pair"),
+    ],
+)
+def test_bad_input_gets_one_line_and_status_2(run, options, words):
+    status, out, err = run(f"advise ab.csv --horizon 20 {options}")
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert words in err
