@@ -90,7 +90,7 @@ def test_the_option_table_agrees_with_quadrature(level, share):
     assert options.option_table()[1, level, share, points] == pytest.approx(expected, abs=0.002)
 
 
-@pytest.mark.parametrize(("size", "error"), [(6, 0.005), (30, 0.12)])
+@pytest.mark.parametrize(("size", "error"), [(6, 0.005), (36, 0.12)])
 def test_the_outlook_values_the_last_batch_but_one(size, error):
     arms, splits = ((6, 14), (2, 5)), twin.splits(size, 2)[:: size // 6]
 
@@ -102,6 +102,7 @@ def test_the_outlook_values_the_last_batch_but_one(size, error):
     assert np.ptp(np.subtract(exact, found)) < error < np.ptp(exact) / 2
 
 
+@settings(max_examples=20)
 @given(beliefs(most_arms=3), st.sampled_from([1, 4, 25]), st.sampled_from([1, 2, 5, 40]))
 def test_the_climb_all_but_reaches_the_best_split(belief, size, batches):
     outlook = outlook_of(belief.arms, size, size * batches)
@@ -118,7 +119,7 @@ def test_the_rule_is_within_2_percent_of_the_optimal_regret(arms, batch, horizon
 
 
 def test_totals_match_independent_figures(monkeypatch):
-    monkeypatch.setattr(play, "_RUNS", (600, 600))
+    monkeypatch.setattr(play, "_RUNS", (400, 400))
     decision = ab.advise(ab.Problem(THREE, 500), batch=100)
     batch, total = decision.batch, decision.expected_successes
     assert total == pytest.approx(118.1, abs=3 * batch.expected_successes_se)

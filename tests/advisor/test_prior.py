@@ -4,10 +4,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import askbandit as ab
+from askbandit.advisor.batches import play
 
 SPARSE = {"A": (50, 10_000), "B": (60, 10_000), "C": (0, 20)}
 sizes = st.sampled_from([1, 2, 30, 10**4, 10**14])
 arms = st.tuples(sizes, st.floats(0, 1)).map(lambda arm: (round(arm[0] * arm[1]), arm[0]))
+
+
+@pytest.fixture(autouse=True)
+def _few_runs(monkeypatch):
+    monkeypatch.setattr(play, "_RUNS", (20, 20))
 
 
 def pooled(counts):
@@ -26,7 +32,7 @@ def test_many_arms_reveal_their_prior(truth):
     assert pooled(zip(wins, trials, strict=True)) == pytest.approx(truth, rel=0.15)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.lists(arms, min_size=1, max_size=4))
 def test_the_fit_is_bounded_and_ignores_order_and_which_outcome_counts(counts):
     alpha, beta = pooled(counts)

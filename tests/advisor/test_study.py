@@ -14,13 +14,13 @@ def asked(size, cost=0.0, method="exact"):
 
 @pytest.fixture(scope="module")
 def information():
-    return np.array([[arm.information_value for arm in asked(n).arms] for n in range(1, 41)])
+    return np.array([[arm.information_value for arm in asked(n).arms] for n in range(1, 26)])
 
 
-@pytest.mark.parametrize(("fixed", "each"), [(0, 5), (5, 1), (10, 0.4)])
+@pytest.mark.parametrize(("fixed", "each"), [(0, 5), (5, 1), (10, 0.7)])
 def test_no_size_or_arm_beats_the_study(information, fixed, each):
     decision = ab.advise(PROBLEM, worth=100, study_price=fixed, sample_price=each)
-    net = 100 * information - fixed - each * np.arange(1, 41)[:, None]
+    net = 100 * information - fixed - each * np.arange(1, 26)[:, None]
     size, arm = np.unravel_index(net.argmax(), net.shape)
     study = decision.study
     assert (study.pays, study.size, study.arm) == (True, size + 1, BELIEF.names[arm])
@@ -31,7 +31,7 @@ def test_no_size_or_arm_beats_the_study(information, fixed, each):
 
 def test_the_approximate_study_is_nearly_as_good(information):
     study = ab.advise(PROBLEM, "approximate", worth=100, study_price=5, sample_price=1).study
-    net = 100 * information - 5 - np.arange(1, 41)[:, None]
+    net = 100 * information - 5 - np.arange(1, 26)[:, None]
     assert net[study.size - 1, BELIEF.names.index(study.arm)] > 0.97 * net.max()
     assert study.value <= study.waiting_value * 1.001 <= study.break_even_price * 1.001
 

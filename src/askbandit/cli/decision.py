@@ -62,7 +62,7 @@ def _gains(decision: Decision) -> list[str]:
 def _estimate(value: float, error: float, digits: int = 3) -> str:
     """A simulated figure ends where its standard error has two digits."""
     if error < 1e-9:
-        return amount(value, digits)
+        return amount(round(value, 9), digits)
     decimals = max(1 - floor(log10(error)), 0)
     return f"{value:z,.{decimals}f} ± {error:,.{decimals}f}"
 

@@ -107,13 +107,15 @@ def _net_values(
     for column, colour in zip(values.T, COLOURS, strict=False):
         axes.plot(study.sizes, column, color=colour, marker="o", markersize=3)
     axes.axhline(0, color="black", linewidth=0.8)
-    mark = f"{'Best' if study.pays else 'Nearest'}: {money(study.net_value)} at {study.size:,}"
     axes.plot(study.size, study.net_value, "ko", fillstyle="none", markersize=11)
-    place = study.size, study.net_value
-    axes.annotate(mark, place, (0, 10), textcoords="offset points", ha="center")
+    if study.pays:
+        place, mark = (study.size, study.net_value), f"{money(study.net_value)} at {study.size:,}"
+        axes.annotate(mark, place, (0, 10), textcoords="offset points", ha="center")
     # The largest studies lose so much that they would flatten the rest.
     span = max(study.value, study.price) or 1
-    axes.set(xscale="log", ylim=(max(values.min(), -span) - 0.1 * span, values.max() + 0.3 * span))
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    low, high = max(values.min(), -span), max(values.max(), 0)
+    axes.set(xscale="log", ylim=(low - 0.1 * span, high + 0.15 * span))
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     axes.set(title="The net value of a study made now", xlabel="Samples")
     axes.set(ylabel=f"Money ({decision.method})")

@@ -26,7 +26,7 @@ from askbandit.model.arrays import Floats
 
 CELLS = 32
 _REACH = 4.5  # The cells cover this many standard deviations of what may be learned.
-_COUNTED = 1000  # Up to this many arms times size², every outcome of a batch is weighed.
+_COUNTED = 2000  # Up to this many arms times size², every outcome of a batch is weighed.
 _NODES, _ROOTS = len(SHARES), np.sqrt(SHARES)
 
 
@@ -53,7 +53,7 @@ def new_outlook(
     batch = max(float(size), later / MOST_BATCHES)
     batches = max(int(later / batch + 0.5), 1)
     # Counting reads the table at other places, whose errors would swamp a few pulls of many.
-    counted = batch == size and arms * batch**2 <= _COUNTED and batches <= 3 * size - 2
+    counted = batch == size and arms * batch**2 <= _COUNTED and batches <= 3 * size + 1
     edges, weights, chances = np.empty((2, CELLS + 1)), np.empty(CELLS), np.empty(_COUNTED)
     _fit_edges(alpha, beta, batch * batches, edges)
     for cell in range(CELLS):

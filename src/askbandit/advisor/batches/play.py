@@ -26,7 +26,7 @@ Splitter = Callable[[Floats, Floats, int, int], Ints]
 _UNMERGED = 50
 _GROWTH = 0.2  # A merged batch, as a share of the pulls before it.
 _WORK = 400_000  # Runs times batches times arms times (arms + 20). It takes a second or so.
-_RUNS = 20, 4000
+_RUNS = 40, 4000
 _DRAWS = 100  # Thompson shares are those of this many draws from the posteriors.
 
 
@@ -106,7 +106,7 @@ def _rule(floor: float, alpha: Floats, beta: Floats, size: int, left: int) -> In
     beliefs, kind = np.unique(np.stack([alpha, beta], axis=1), axis=0, return_inverse=True)
     least = least_pulls(floor, size, alpha.shape[1])
     outlooks = (new_outlook(option_table(), a, b, size, left, floor) for a, b in beliefs)
-    return np.take([best_split(outlook, size, least) for outlook in outlooks], kind, axis=0)
+    return np.array([best_split(outlook, size, least) for outlook in outlooks])[kind, :]
 
 
 def _thompson_shares(
