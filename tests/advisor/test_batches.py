@@ -90,9 +90,9 @@ def test_the_option_table_agrees_with_quadrature(level, share):
     assert options.option_table()[1, level, share, points] == pytest.approx(expected, abs=0.002)
 
 
-@pytest.mark.parametrize(("size", "error"), [(6, 0.005), (36, 0.12)])
+@pytest.mark.parametrize(("size", "error"), [(6, 0.005), (66, 0.25)])
 def test_the_outlook_values_the_last_batch_but_one(size, error):
-    arms, splits = ((6, 14), (2, 5)), twin.splits(size, 2)[:: size // 6]
+    arms, splits = ((6, 14), (2, 5)), twin.splits(size, 2)[:: size // 3]
 
     def last(seen):
         return size * max(alpha / (alpha + beta) for alpha, beta in seen)
@@ -116,6 +116,15 @@ def test_the_climb_all_but_reaches_the_best_split(belief, size, batches):
 def test_the_rule_is_within_2_percent_of_the_optimal_regret(arms, batch, horizon):
     best, ours = twin.value(arms, horizon, batch), twin.value(arms, horizon, batch, rule=rule)
     assert best - ours <= 0.02 * (known(ab.Problem(ab.Belief(arms), horizon)) - best)
+
+
+def test_a_few_pulls_of_many_fresh_arms_are_not_spread_thin():
+    def highest_mean(split):  # From a uniform prior, every count of successes is as likely.
+        means = np.unique([(wins + 1) / (n + 2) for n in split for wins in range(n + 1)])
+        below = [np.floor(means * (n + 2) + 1e-9).clip(0, n + 1) / (n + 1) for n in split]
+        return means @ np.diff(np.prod(below, axis=0), prepend=0)
+
+    assert highest_mean(rule([(1, 1)] * 10, 20, 40)) > highest_mean([2] * 10) + 0.03
 
 
 def test_totals_match_independent_figures(monkeypatch):

@@ -26,7 +26,7 @@ from askbandit.model.arrays import Floats
 
 CELLS = 32
 _REACH = 4.5  # The cells cover this many standard deviations of what may be learned.
-_COUNTED = 2000  # Up to this many arms times size², every outcome of a batch is weighed.
+COUNTED = 32  # Each outcome of a batch is weighed up to this size, and twice it before the last.
 _NODES, _ROOTS = len(SHARES), np.sqrt(SHARES)
 
 
@@ -53,8 +53,9 @@ def new_outlook(
     batch = max(float(size), later / MOST_BATCHES)
     batches = max(int(later / batch + 0.5), 1)
     # Counting reads the table at other places, whose errors would swamp a few pulls of many.
-    counted = batch == size and arms * batch**2 <= _COUNTED and batches <= 3 * size + 1
-    edges, weights, chances = np.empty((2, CELLS + 1)), np.empty(CELLS), np.empty(_COUNTED)
+    few = batch == size and batches <= 3 * size + 1
+    counted = few and size <= (COUNTED if batches > 1 else 2 * COUNTED)
+    edges, weights, chances = np.empty((2, CELLS + 1)), np.empty(CELLS), np.empty(2 * COUNTED + 1)
     _fit_edges(alpha, beta, batch * batches, edges)
     for cell in range(CELLS):
         weights[cell] = later * (1 - arms * floor) * (edges[1, cell + 1] - edges[1, cell])

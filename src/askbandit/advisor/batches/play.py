@@ -11,7 +11,7 @@ import numpy as np
 
 from askbandit.advisor.batches.batching import Batching
 from askbandit.advisor.batches.options import option_table
-from askbandit.advisor.batches.outlook import new_outlook
+from askbandit.advisor.batches.outlook import COUNTED, new_outlook
 from askbandit.advisor.batches.plan import Split
 from askbandit.advisor.batches.search import best_split, least_pulls
 from askbandit.advisor.decision import BatchReport
@@ -25,7 +25,7 @@ Splitter = Callable[[Floats, Floats, int, int], Ints]
 
 _UNMERGED = 50
 _GROWTH = 0.2  # A merged batch, as a share of the pulls before it.
-_WORK = 400_000  # Runs times batches times arms times (arms + 20). It takes a second or so.
+_WORK = 400_000  # About a second's worth, where a large batch of K arms takes K · (K + 20).
 _RUNS = 40, 4000
 _DRAWS = 100  # Thompson shares are those of this many draws from the posteriors.
 
@@ -36,7 +36,8 @@ def compare(
     """The plan's expected successes without asks, and its gains."""
     belief, horizon, arms = problem.belief, problem.horizon, len(problem.belief)
     sizes, rng = schedule(horizon, batching.size), np.random.default_rng(0)
-    runs = int(np.clip(_WORK // (len(sizes) * arms * (arms + 20)), *_RUNS))
+    work = sum(arms * (arms + 20 + (size <= 2 * COUNTED) * size**2 // 20) for size in sizes)
+    runs = int(np.clip(_WORK // work, *_RUNS))
     rates, tally = (
         rng.beta(belief.alpha, belief.beta, (runs, arms)),
         Tally(progress, 2 * len(sizes)),
