@@ -145,6 +145,13 @@ def test_the_policy_plays_the_rule_and_its_floor():
         assert result.policies[0].regret == 100 - first[1] + 200 * floor
 
 
+def test_the_policy_deals_unequal_parts_evenly_among_equal_arms():
+    parts, problem = rule([(1, 1)] * 3, 4, 8), ab.Problem(ab.Belief([(1, 1)] * 3), 8)
+    result = ab.simulate(problem, "batch", runs=600, rates=[0, 1, 1], batch=4).policies[0]
+    assert set(result.regrets) == set(parts) != {parts[0]}
+    assert result.regret == pytest.approx(4 / 3, abs=4 * result.regret_se)
+
+
 def test_the_horizon_and_the_lag_shape_the_split():
     belief = ab.Belief([(300, 700), (5, 15)])
     last, second, early = (rule(belief.arms, 100, horizon)[1] for horizon in (100, 300, 3000))

@@ -8,14 +8,16 @@ from askbandit.advisor.batches.batching import checked_floor
 from askbandit.advisor.batches.options import TABLE_SHAPE, option_table
 from askbandit.advisor.batches.outlook import new_outlook
 from askbandit.advisor.batches.search import best_split, least_pulls
-from askbandit.machine.jit import kernel
+from askbandit.machine.jit import inline, kernel
 from askbandit.model.arrays import Floats
 from askbandit.model.errors import InputError
 from askbandit.model.problem import Problem
 from askbandit.policies.policy import Policy
 from askbandit.policies.state import State
 
-_GOAL, _END = range(2)  # The memory: the trials that an arm is to reach, and by which pull.
+# The memory: an arm's part of the batch, its trials at the start, the first arm with the same
+# belief (−1 once it is pulled), and the pull at which the batch ends.
+_PART, _START, _TWIN, _END = range(4)
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Batch(Policy):
 
     floor: float = field(default=0, metadata={"range": (0, 1)})
     needs_past = True
-    memory_per_arm = 2
+    memory_per_arm = 4
 
     def prepare(self, problem: Problem) -> tuple[Floats, Floats]:
         return np.array([checked_floor(self.floor, len(problem.belief))]), option_table().ravel()
@@ -32,25 +34,39 @@ class Batch(Policy):
     @staticmethod
     @kernel
     def scores(state: State, t: int, out: Floats) -> None:
-        arms, memory, floor = len(out), state.memory, state.parameters[0]
-        if t >= memory[0, _END]:
-            if arms * least_pulls(floor, state.batch, 1) > state.batch:
+        alpha, beta, memory, floor = state.alpha, state.beta, state.memory, state.parameters[0]
+        if t % state.batch == 0 or t >= memory[0, _END]:  # A forced pull may hide the start.
+            if len(alpha) * least_pulls(floor, state.batch, 1) > state.batch:
                 raise InputError(
                     "the batch is too small to give every arm its floor in whole pulls"
                 )
             size = min(state.batch - t % state.batch, state.horizon - t)
-            order, alpha, beta = np.empty(arms, np.int64), np.empty(arms), np.empty(arms)
-            for arm in range(arms):  # A split favours the first of equal arms, so shuffle them.
-                other = int(state.rng.random() * (arm + 1))
-                order[arm] = order[other]
-                order[other] = arm
-            for place in range(arms):
-                alpha[place], beta[place] = state.alpha[order[place]], state.beta[order[place]]
             table = state.table.reshape(TABLE_SHAPE)
             outlook = new_outlook(table, alpha, beta, size, state.horizon - t, floor)
-            split = best_split(outlook, size, least_pulls(floor, size, arms))
-            for place in range(arms):
-                arm = order[place]
-                memory[arm, _GOAL], memory[arm, _END] = state.trials[arm] + split[place], t + size
-        for arm in range(arms):
-            out[arm] = memory[arm, _GOAL] - state.trials[arm]
+            split = best_split(outlook, size, least_pulls(floor, size, len(alpha)))
+            for arm in range(len(alpha)):
+                first = 0
+                while alpha[first] != alpha[arm] or beta[first] != beta[arm]:
+                    first += 1
+                memory[arm, _PART], memory[arm, _START] = split[arm], state.trials[arm]
+                memory[arm, _TWIN], memory[arm, _END] = first, t + size
+        _pulls_owed(state, out)
+
+
+@inline
+def _pulls_owed(state: State, out: Floats) -> None:
+    """Arms with equal beliefs tie: whichever is pulled first takes the largest of their parts."""
+    part, start, twin = state.memory[:, _PART], state.memory[:, _START], state.memory[:, _TWIN]
+    for arm in range(len(out)):
+        out[arm] = 0
+        if twin[arm] >= 0 and state.trials[arm] > start[arm]:
+            for other in range(len(out)):
+                if twin[other] == twin[arm] and part[other] > part[arm]:
+                    part[arm], part[other] = part[other], part[arm]
+            twin[arm] = -1
+    for arm in range(len(out)):
+        if twin[arm] >= 0:
+            out[int(twin[arm])] = max(out[int(twin[arm])], part[arm])
+    for arm in range(len(out) - 1, -1, -1):
+        owed = part[arm] - (state.trials[arm] - start[arm])
+        out[arm] = out[int(twin[arm])] if twin[arm] >= 0 else owed

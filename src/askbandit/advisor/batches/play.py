@@ -107,7 +107,8 @@ def _rule(floor: float, alpha: Floats, beta: Floats, size: int, left: int) -> In
     beliefs, kind = np.unique(np.stack([alpha, beta], axis=1), axis=0, return_inverse=True)
     least = least_pulls(floor, size, alpha.shape[1])
     outlooks = (new_outlook(option_table(), a, b, size, left, floor) for a, b in beliefs)
-    return np.array([best_split(outlook, size, least) for outlook in outlooks])[kind, :]
+    splits = np.array([best_split(outlook, size, least) for outlook in outlooks])
+    return np.asarray(splits[kind])
 
 
 def _thompson_shares(
@@ -119,7 +120,7 @@ def _thompson_shares(
     shares = floored(shares, least_pulls(floor, size, alpha.shape[1]) / size)
     # One random offset for a run rounds every share up or down without bias.
     ends = (size * shares.cumsum(axis=1)[:, :-1] + rng.random((len(shares), 1))).astype(np.int64)
-    return np.diff(ends.clip(max=size), prepend=0, append=size)
+    return np.asarray(np.diff(ends.clip(max=size), prepend=0, append=size))
 
 
 def _mean(values: Floats, luck: Floats) -> tuple[float, float]:
