@@ -34,7 +34,7 @@ def imports(path):
 )
 def test_imports_point_down(folder):
     (depth,) = [depth for depth, layer in enumerate(LAYERS) if folder in layer]
-    names = {name for path in (PACKAGE / folder).glob("*.py") for name in imports(path)}
+    names = {name for path in (PACKAGE / folder).rglob("*.py") for name in imports(path)}
     used = {name.split(".")[1] for name in names if name.startswith("askbandit.")}
     assert used <= {folder}.union(*LAYERS[depth + 1 :])
     assert folder == "cli" or "askbandit" not in names

@@ -1,4 +1,4 @@
-"""The options that give simulated runs an ask budget, and the table of the asks made."""
+"""The options that offer asks, and the table of the asks that a simulation made."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -7,11 +7,11 @@ from typer import Option
 
 import askbandit as ab
 from askbandit.cli import terminal
-from askbandit.cli.advise import _advice
+from askbandit.model.errors import InputError
 
 Asks = Annotated[
     int | None,
-    Option(metavar="BUDGET", help="Asks in a run.  [default: 1 with another ask option, else 0]"),
+    Option(metavar="BUDGET", help="Asks allowed.  [default: 1 with another ask option, else 0]"),
 ]
 AskSize = Annotated[int | None, Option(metavar="M", help="Samples in an ask.  [default: 1]")]
 AskCost = Annotated[
@@ -20,10 +20,28 @@ AskCost = Annotated[
 RULES = "optimal, thesis, at-once, myopic:h=2, gittins, unsure:below=0.8 or never"
 
 
+def parse_advice(
+    budget: int | None, size: int | str | None, cost: float | None, rule: str | None = None
+) -> "ab.Advice":
+    if budget is None:
+        budget = int(any(option is not None for option in (size, cost, rule)))
+    if size == "perfect":
+        return ab.Advice(budget, "perfect", cost or 0.0)
+    try:
+        samples = 1 if size is None else int(size)
+    except ValueError:
+        raise InputError(f"--ask-size needs a whole number or perfect, not {size!r}") from None
+    return ab.Advice(budget, samples, cost or 0.0)
+
+
 def with_asks(
-    problem: "ab.Problem", asks: int | None, size: int | None, cost: float | None, rule: str | None
+    problem: "ab.Problem",
+    asks: int | None,
+    size: int | None,
+    cost: float | None,
+    rule: str | None = None,
 ) -> "ab.Problem":
-    return replace(problem, advice=_advice(asks, None if size is None else str(size), cost, rule))
+    return replace(problem, advice=parse_advice(asks, size, cost, rule))
 
 
 def show_asks(simulation: "ab.Simulation") -> None:

@@ -5,7 +5,7 @@ from math import floor, log10
 import askbandit as ab
 from askbandit.advisor.decision import ArmReport, Decision, StudyReport, leading_arms
 from askbandit.advisor.sentence import money, move_sentence, study_sentence, unit
-from askbandit.cli import terminal
+from askbandit.cli import reading, terminal
 from askbandit.model.wording import amount, counted, percent
 
 _MOST_ROWS = 20
@@ -132,10 +132,9 @@ def _sources(
     if counts is None or prior is None:
         return ["Prior: the beliefs as given."]
     alpha, beta = prior[::-1] if minimize else prior
-    columns = ", ".join(f"{name!r} ({role})" for role, name in counts.columns.items())
     rate = "event rate" if minimize else "rate"
     fitted = ", fitted to the arms' counts" if pooled else ""
     return [
-        " ".join([f"Columns: {columns}.", *counts.notes]),
+        reading.describe(counts),
         f"Prior: Beta({alpha:g}, {beta:g}) for every arm's {rate}{fitted}.",
     ]

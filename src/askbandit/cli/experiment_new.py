@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import askbandit as ab
-from askbandit.cli import advise, options, terminal
+from askbandit.cli import asking, options, reading, terminal
 from askbandit.cli.status import show_status
 from askbandit.model.errors import InputError
 
@@ -18,16 +18,12 @@ def new(
     counts: Annotated[
         str | None, Option(metavar="TABLE", help="Start from these arms and counts. - is stdin.")
     ] = None,
-    arm: Annotated[str | None, advise._column("the arm's name")] = None,
-    outcome: Annotated[str | None, advise._column("each event's outcome, 0 or 1")] = None,
-    successes: Annotated[str | None, advise._column("the number of successes")] = None,
-    trials: Annotated[str | None, advise._column("the number of trials")] = None,
-    where: Annotated[
-        list[str] | None, Option(metavar="COL=VALUE", help="Use only these rows. May repeat.")
-    ] = None,
-    skip_impossible: Annotated[
-        bool, Option("--skip-impossible", help="Leave out rows that cannot be true.")
-    ] = False,
+    arm: reading.Arm = None,
+    outcome: reading.Outcome = None,
+    successes: reading.Successes = None,
+    trials: reading.Trials = None,
+    where: reading.Where = None,
+    skip_impossible: reading.SkipImpossible = False,
     beliefs: options.Beliefs = None,
     prior: Annotated[
         str | None, Option(metavar="A,B", help="Every arm's Beta prior.  [default: 1,1]")
@@ -38,18 +34,11 @@ def new(
     seed: Annotated[
         int | None, Option(metavar="S", help="Fixes the random choices.  [default: random]")
     ] = None,
-    asks: Annotated[
-        int | None,
-        Option(
-            metavar="BUDGET", help="Asks allowed.  [default: 1 with another ask option, else 0]"
-        ),
-    ] = None,
+    asks: asking.Asks = None,
     ask_size: Annotated[
         str | None, Option(metavar="M", help="Samples in an ask.  [default: 1]")
     ] = None,
-    ask_cost: Annotated[
-        float | None, Option(metavar="C", help="An ask's price, in successes.  [default: 0]")
-    ] = None,
+    ask_cost: asking.AskCost = None,
     as_json: options.Json = False,
 ) -> None:
     """Start an experiment in a new file.
@@ -59,25 +48,24 @@ def new(
       askbandit experiment new trial.db --names A,B,C --horizon 200 --policy thompson
       askbandit experiment new site.db --counts results.csv --horizon 100000 --ask-size 2000
     """
-    reading: dict[str, Any] = {"arm": arm, "outcome": outcome, "successes": successes}
-    reading |= {"trials": trials, "where": advise._conditions(where)}
-    reading |= {"skip_impossible": skip_impossible}
+    columns = {"arm": arm, "outcome": outcome, "successes": successes, "trials": trials}
+    how = reading.keywords(where, skip_impossible=skip_impossible, **columns)
     if (counts is None) == (names is None and beliefs is None):
         raise InputError("give the arms either by --names or --beliefs, or by --counts")
-    if counts is None and any(reading.values()):
+    if counts is None and any(how.values()):
         raise InputError("the options that choose columns and rows apply to --counts")
-    belief = _named(names, beliefs, prior) if counts is None else _counted(counts, prior, reading)
-    problem = ab.Problem(belief, horizon, advise._advice(asks, ask_size, ask_cost, None))
+    belief = _named(names, beliefs, prior) if counts is None else _counted(counts, prior, how)
+    problem = ab.Problem(belief, horizon, asking.parse_advice(asks, ask_size, ask_cost))
     with terminal.working("Preparing"):
         experiment = ab.Experiment(problem, policy, seed=seed, path=file)
     with experiment:
         show_status(experiment.status(), as_json)
 
 
-def _counted(table: str, prior: str | None, reading: dict[str, Any]) -> "ab.Belief":
-    belief, counts = advise._belief(table, None, prior, reading)
-    for text in counts.notes if counts else ():
-        terminal.note(text)
+def _counted(table: str, prior: str | None, how: dict[str, Any]) -> "ab.Belief":
+    belief, counts = reading.read_belief(table, None, prior, how)
+    if counts:
+        terminal.note(reading.describe(counts))
     return belief
 
 

@@ -21,7 +21,7 @@ from askbandit.advisor.batches.options import (
     SPACING,
 )
 from askbandit.machine.betabinomial import outcome_chances
-from askbandit.machine.jit import inline, kernel
+from askbandit.machine.jit import inline, kernel, lean
 from askbandit.model.arrays import Floats
 
 CELLS = 32
@@ -73,7 +73,7 @@ def new_outlook(
     return Outlook(alpha, beta, batch, counted, curves, weights)
 
 
-@inline
+@lean
 def curve_after(outlook: Outlook, arm: int, pulls: int, out: Floats) -> None:
     """The arm's curve after any number of pulls: a cubic through the four nearest shares.
 

@@ -5,13 +5,13 @@ from math import ceil
 import numpy as np
 
 from askbandit.advisor.batches.outlook import CELLS, Outlook, curve_after
-from askbandit.machine.jit import inline, kernel
+from askbandit.machine.jit import inline, kernel, lean
 from askbandit.model.arrays import Floats, Ints
 
 _CLOSE = 1e-12  # A smaller relative gain is rounding.
 
 
-@inline
+@lean
 def least_pulls(floor: float, size: int, arms: int) -> int:
     """What a floor gives each arm of a batch. A short last batch gives what it can."""
     return min(ceil(floor * size * (1 - 1e-14)), size // arms)
@@ -49,7 +49,7 @@ def best_split(outlook: Outlook, size: int, least: int) -> Ints:
     return splits[chosen, :]
 
 
-@inline
+@lean
 def split_value(outlook: Outlook, split: Ints, work: Floats) -> float:
     """The expected successes with this split, less an amount that is the same for every split.
 
