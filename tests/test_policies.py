@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -109,7 +110,9 @@ def test_quick_thompson_picks_each_arm_as_often_as_it_is_best(wins, trials):
     policy, state = at("thompson", wins, trials)
     belief = ab.Belief(zip(state.alpha, state.beta, strict=True))
     chances = np.array([arm.prob_best for arm in ab.advise(ab.Problem(belief, 1)).arms])
-    picks = np.bincount([policy.choose(state, 0, np.zeros(4), -1) for _ in range(20_000)])
+    arguments = state, 0, np.zeros(4), -1
+    choose = policy.choose.compile(tuple(map(numba.typeof, arguments)))  # Spares each call that.
+    picks = np.bincount([choose(*arguments) for _ in range(20_000)])
     assert stats.chisquare(picks, 20_000 * chances / chances.sum()).pvalue > 1e-3
 
 

@@ -136,8 +136,8 @@ def test_the_command_writes_json_a_table_and_a_picture(run, tmp_path):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("simulate", "give at least one policy; choose from bayes-ucb"),
-        ("simulate --policy ucb", "there is no policy 'ucb'; choose from bayes-ucb"),
+        ("simulate", "give at least one policy; choose from batch, bayes-ucb"),
+        ("simulate --policy ucb", "there is no policy 'ucb'; choose from batch, bayes-ucb"),
         ("simulate --policy kl-ucb:d=1", "no parameter 'd'; choose from c"),
         ("simulate --policy kl-ucb:c=x", "must be a number"),
         ("simulate --policy myopic:mode=slow", "must be constant or dynamic"),

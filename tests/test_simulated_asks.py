@@ -22,7 +22,7 @@ class AskWith:
         return Ruling(0 if problem.horizon == self.pulls else None)
 
 
-@pytest.mark.parametrize("policy", ["thompson", "ucb1:least=3", "empirical-kl-ucb"])
+@pytest.mark.parametrize("policy", ["softmix", "ucb1:least=3", "empirical-kl-ucb"])
 @pytest.mark.parametrize(("batch", "delay"), [(1, 0), (4, 0), (3, 5), (1, 99)])
 def test_stopping_for_a_rule_that_declines_changes_nothing(policy, batch, delay):
     plain, setting = ab.Problem(BELIEF, 17), {"runs": 4, "batch": batch, "delay": delay}

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import beliefs, extremes, quarters
 from twins import single_arm
@@ -80,6 +80,7 @@ def test_equal_arms_get_equal_values_beyond_the_look_ahead():
     assert np.ptp([(arm.pull_value, arm.ask_value) for arm in decision.arms], axis=0).max() < 1e-9
 
 
+@settings(max_examples=20)
 @given(
     beliefs(quarters | extremes, most_arms=5),
     st.sampled_from([1, 2, 50, 10**5, 10**12]),

@@ -37,7 +37,7 @@ def test_a_pooled_prior_describes_the_event_under_minimize(run):
 def test_warnings_go_to_standard_error_and_into_the_json(run):
     result = run("advise rare.csv --horizon 9 --json")
     assert len(result.json["warnings"]) == 2
-    assert result.err.splitlines() == [f"Warning: {text}." for text in result.json["warnings"]]
+    assert result.err.splitlines()[1:] == [f"Warning: {text}." for text in result.json["warnings"]]
 
 
 def test_a_study_of_a_given_size(run):

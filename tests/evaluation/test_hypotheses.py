@@ -79,5 +79,5 @@ def test_the_cut_off_is_the_last_that_holds_the_level_on_the_whole_grid(name, ra
     assert list(test.null_curve.values()) == pytest.approx(errors)
     assert test.power_curve[0.6] == pytest.approx(test.power)
     safe, errors = tested(test.cutoff)
-    assert max(errors) <= 0.1 < max(tested(test.cutoff * 1.5)[1])
+    assert max(errors) <= 0.1 < max(tested(test.cutoff * 1.4)[1])
     assert safe.power == pytest.approx(test.power_at_cutoff)

@@ -23,7 +23,7 @@ from askbandit.policies.registry import named_policies
 
 _METHODS = "auto", "exact", "simulated"
 _PATIENCE = 600  # Seconds that "auto" gives to one exact evaluation.
-_GAP_PATIENCE = 30  # And to `optimal`, where only the gap asks for it.
+_GAP_PATIENCE = 2  # And to the optimal value, where only the gap asks for it.
 
 
 def evaluate(
@@ -101,7 +101,7 @@ def _optimal_successes(question: Question, known: list[PolicyEvaluation]) -> lis
         if question.rates is None and not question.grid:
             quick = seconds < _GAP_PATIENCE
             return [optimal_value(question.problem, workers=question.workers)] if quick else None
-        if seconds > _GAP_PATIENCE / 30:  # A forward pass takes that much longer than a value.
+        if seconds > _GAP_PATIENCE / 5:  # A forward pass takes some 30 times as long as that.
             return None
         try:
             untested = replace(question, tests={})
