@@ -54,7 +54,7 @@ def run(report: Report) -> None:
         name = scores.__name__.replace("_", "-")
         ab.simulate(PROBLEM, name, runs=2)
         ours = (partial(ab.simulate, PROBLEM, name, runs=RUNS, workers=n) for n in (1, 2))
-        numpy, one, two = best_times(partial(baseline, scores, each_first), *ours, rounds=5)
+        numpy, one, two = best_times(partial(baseline, scores, each_first), *ours, rounds=7)
         report.heading(name)
         report.figure("NumPy, million pulls a second", HORIZON * RUNS / numpy / 1e6, "{:.2f}")
         report.figure("one thread against NumPy", numpy / one, "{:.1f}×", at_least=target)

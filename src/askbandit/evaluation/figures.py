@@ -1,6 +1,7 @@
 """From the endings of an experiment to its figures. Nearly all are means over the endings."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -102,8 +103,9 @@ def _measures(
     """Columns by ending. Under the belief, the truth is averaged out by the posterior."""
     prior, (successes, trials, _) = np.array(problem.belief.arms), endings
     means = (prior[:, 0] + successes) / (prior.sum(axis=1) + trials)
-    leads = tied(means, means.max(axis=1, keepdims=True))
-    picks, estimate = leads / leads.sum(axis=1, keepdims=True), successes / np.maximum(trials, 1)
+    # NumPy is slow along short rows, so the arms are taken one by one.
+    leads = tied(means, reduce(np.maximum, means.T)[:, None]).astype(float)
+    picks, estimate = leads / reduce(np.add, leads.T)[:, None], successes / np.maximum(trials, 1)
     if under_belief:
         picks = chance_picked_is_best(prior, successes, trials, picks)[:, None]
         estimate -= means * (trials > 0)

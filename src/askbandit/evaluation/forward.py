@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from math import comb, lgamma, log
 from typing import NamedTuple
 
@@ -13,11 +14,11 @@ from askbandit.exact.layout import Layer, block_ends, blocks_after, pitch
 from askbandit.exact.size import usable_memory
 from askbandit.machine.jit import kernel
 from askbandit.machine.lanes import LANES
-from askbandit.machine.threads import Progress, Tally, thread_pool
+from askbandit.machine.threads import Progress, Tally, apart, thread_pool
 from askbandit.model.arrays import Bools, Floats, Ints
 from askbandit.model.errors import InputError, TooLargeError
 from askbandit.model.problem import Problem
-from askbandit.policies.player import Player, bound_loop, formula_type
+from askbandit.policies.player import Player, call_loop
 from askbandit.policies.state import State, with_own_counts
 
 MAX_HORIZON = 900  # A weight can reach 2 to the power of the horizon.
@@ -67,9 +68,7 @@ def forward(
     walkers = [_walker(player) for _ in range(_SHARES)]
     layers, earned = _layers(arms, problem.horizon), np.zeros(problem.horizon)
     layer, tally = next(layers), Tally(progress, comb(problem.horizon - 1 + 2 * arms, 2 * arms))
-    layer.values[0], (state, walk) = 1, walkers[0]
-    example = state, manner, nature, walk, 0, layer.start, layer, layer
-    step = bound_loop(push, {player.formula: formula_type(state)}, *example)
+    layer.values[0], step = 1, partial(call_loop, push, [player.formula])
     with thread_pool(workers) as pool:
         for t, after in enumerate(layers):
             began = time.perf_counter()
@@ -97,8 +96,9 @@ def forward(
 def _walker(player: Player) -> tuple[State, Walk]:
     state, arms = player.new_state(np.random.default_rng(0)), len(player.problem.belief)
     state.weighted[:] = np.nan  # It depends on the path, so reading it must not pass unnoticed.
-    wins, child, failed, stride = np.zeros((4, arms), np.int64)
-    return state, Walk(with_own_counts(state), np.zeros(arms), wins, child, failed, stride)
+    wins, child, failed, stride = apart(np.zeros((4, arms), np.int64))
+    chances, means = apart(np.zeros((2, arms)))
+    return state, Walk(with_own_counts(state), chances, means, wins, child, failed, stride)
 
 
 def _places(arms: int, pulls: int) -> int:

@@ -7,12 +7,21 @@ not depend on the rates, and one pass serves all rates.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from askbandit.evaluation.nature import Nature
 from askbandit.exact.layout import Layer, find, pitch
 from askbandit.machine.jit import inline, lean
 from askbandit.machine.reference import reference
 from askbandit.model.arrays import Floats, Ints
-from askbandit.policies.choice import Formula, Manner, forced, share_among_best, to_chances
+from askbandit.policies.choice import (
+    Formula,
+    Manner,
+    forced,
+    share_among_best,
+    sole_best,
+    to_chances,
+)
 from askbandit.policies.state import State, restart_history
 
 
@@ -20,11 +29,13 @@ class Walk(NamedTuple):
     """What one thread needs besides the layers. All but `start` is its scratch space.
 
     For a pull of arm a from the row in hand, `failed[a]` is the place of the first state's child
-    after a failure, and the child after a success lies `stride[a]` further.
+    after a failure, and the child after a success lies `stride[a]` further. `means[a]` is the
+    chance of that success.
     """
 
     start: State
     chances: Floats
+    means: Floats
     wins: Ints
     child: Ints
     failed: Ints
@@ -46,10 +57,12 @@ def push(
     """Add what the `blocks` of `layer` send to `after`. Returns their expected successes."""
     chances, wins, weights, shown_state = walk.chances, walk.wins, after.values, reference(state)
     earned, backwards = 0.0, False
+    decisive = not manner.gives_probabilities and not manner.coin
     for block in blocks:
         samples, row = layer.samples[block], layer.start[block]
         for arm in range(len(samples)):
             walk.child[arm] = after.start[find(after.samples, samples, arm, 1)]
+        means, likelihoods = nature.mean[0, samples[0]], nature.likelihood[0, samples[0]]
         no_choice = forced(manner, walk.start, samples, t, chances)
         if no_choice:
             share_among_best(chances)
@@ -57,26 +70,27 @@ def push(
             others = -1.0  # Until the row turns out to be reached.
             for i in range(samples[0] + 1):
                 # To and fro, for a policy that starts from its answer at the state before.
-                wins[0] = first = samples[0] - i if backwards else i
-                weight = layer.values[row + first]
+                first = max(samples[0] - i if backwards else i, 0)
+                weight = layer.values[np.uint64(row + first)]
                 if weight == 0:
                     continue
                 if others < 0:
                     others = _enter_row(state, nature, walk, samples)
+                only, walk.means[0] = -1, means[first]
                 if not no_choice:
                     _set_arm(state, walk.start, 0, samples[0], first)
                     restart_history(state)
                     formula(shown_state, t, chances)
-                    to_chances(manner, chances)
-                mean = 0.0
-                for arm in range(len(samples)):
-                    if chances[arm]:
-                        weights[walk.failed[arm] + first] += weight * chances[arm]
-                        weights[walk.failed[arm] + first + walk.stride[arm]] += (
-                            weight * chances[arm]
-                        )
-                        mean += chances[arm] * nature.mean[arm, samples[arm], wins[arm]]
-                earned += weight * others * nature.likelihood[0, samples[0], first] * mean
+                    only = sole_best(chances)[0] if decisive else -1
+                    if only < 0:
+                        to_chances(manner, chances)
+                if only >= 0:
+                    sent = _send(weights, walk, first, only, weight)
+                else:
+                    sent = 0.0
+                    for arm in range(len(samples)):
+                        sent += _send(weights, walk, first, arm, weight * chances[arm])
+                earned += sent * others * likelihoods[first]
             row, backwards = row + pitch(samples[0]), not backwards
             if not next_row(samples, wins):
                 break
@@ -94,6 +108,15 @@ def next_row(samples: Ints, wins: Ints) -> bool:
 
 
 @inline
+def _send(weights: Floats, walk: Walk, first: int, arm: int, weight: float) -> float:
+    """Add a weight to both children by a pull of the arm. Returns it times the arm's mean."""
+    failed = np.uint64(walk.failed[arm] + first)
+    weights[failed] += weight
+    weights[failed + np.uint64(walk.stride[arm])] += weight
+    return weight * float(walk.means[arm])
+
+
+@inline
 def _enter_row(state: State, nature: Nature, walk: Walk, samples: Ints) -> float:
     """Find the row's children and show its counts. Returns the likelihood of all arms but 0."""
     likelihood = 1.0
@@ -104,6 +127,7 @@ def _enter_row(state: State, nature: Nature, walk: Walk, samples: Ints) -> float
             if arm == pulled:
                 walk.stride[arm] = stride
                 _set_arm(state, walk.start, arm, samples[arm], walk.wins[arm])
+                walk.means[arm] = nature.mean[arm, samples[arm], walk.wins[arm]]
                 likelihood *= nature.likelihood[arm, samples[arm], walk.wins[arm]]
             place += walk.wins[arm] * stride
             stride *= samples[arm] + 1 + (arm == pulled)

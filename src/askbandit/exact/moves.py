@@ -78,6 +78,10 @@ def pull_value(pulls: Moves, failure: int, stride: int, mean: Lanes) -> Lanes:
 def ask_value(asks: Moves, arm: int, wins: int, at: int, stride: int, cost: float) -> Lanes:
     """E[value after the ask] − cost. Only arm 0's successes rise from lane to lane."""
     value, first = spread(-cost), at + asks.ahead[arm]
+    if asks.size == 1:  # The usual size, which is worth sparing the loop.
+        mean = spread(asks.chances[arm, 1, wins]) if arm else load(asks.chances[0, 1], wins)
+        lose, win = load(asks.values, first), load(asks.values, first + stride)
+        return value + lose + mean * (win - lose)
     for x in range(asks.size + 1):
         chances = asks.chances[arm, x]
         chance = spread(chances[wins]) if arm else load(chances, wins)

@@ -25,10 +25,14 @@ from askbandit.model.values import TIE
 
 
 @inline
-def is_marked(marks: Bytes, width: int, start: int, place: int, mark: int) -> bool:
-    """For the state at `place` in a block whose vectors take `width` bytes each from `start`."""
-    bit = mark * LANES + place % LANES
-    return bool(marks[start + place // LANES * width + bit // 8] >> bit % 8 & 1)
+def is_marked(words: Floats, width: int, start: int, place: int, mark: int) -> bool:
+    """For the state at `place` in a block whose vectors take `width` bytes each from `start`.
+
+    The marks come eight bytes at a time, in the doubles of a policy's table.
+    """
+    place = max(place, 0)  # It is, and a compiler that knows it can divide by shifting.
+    bit = 8 * (start + place // LANES * width) + mark * LANES + place % LANES
+    return bool(np.float64(words[np.uint64(bit >> 6)]).view(np.int64) >> (bit & 63) & 1)
 
 
 @inline

@@ -7,6 +7,7 @@ import numpy as np
 from askbandit.lab.rewards import reward
 from askbandit.machine.jit import inline, lean
 from askbandit.machine.reference import reference
+from askbandit.machine.threads import apart
 from askbandit.model.arrays import Bools, Floats, Ints
 from askbandit.model.errors import InputError
 from askbandit.policies.choice import (
@@ -18,7 +19,7 @@ from askbandit.policies.choice import (
     one_of_best,
     to_chances,
 )
-from askbandit.policies.player import Player, call_loop, formula_type
+from askbandit.policies.player import Player, call_loop
 from askbandit.policies.state import (
     State,
     add_outcome,
@@ -48,6 +49,7 @@ class Work(NamedTuple):
     """What the loop writes. It allocates nothing, which spares it every reference count.
 
     `ends` has the successes that have come by the end, and the pulls, each by run and arm.
+    `upcoming` has each arm's next reward, drawn early so that the next choice need not wait for it.
 
     `seen` has the outcomes that have come: it is the policy's own state, unless that `guesses` at
     pending pulls. `late` is a ring of outcomes to come, each an arm, a reward and the arm's chance.
@@ -60,6 +62,7 @@ class Work(NamedTuple):
     seen: State
     guesses: bool
     pulls: Ints
+    upcoming: Floats
     pending: Floats
     late: Floats
 
@@ -77,11 +80,12 @@ def new_work(player: Player, state: State, world: World) -> Work:
     return Work(
         results=np.zeros((2, runs, len(world.checkpoints))),
         ends=np.zeros((2, runs, arms)),
-        out=np.zeros(arms),
+        out=apart(np.zeros(arms)),
         start=with_own_counts(state),
         seen=with_own_counts(state) if guesses else state,
         guesses=guesses,
-        pulls=np.zeros(arms, np.int64),
+        pulls=apart(np.zeros(arms, np.int64)),
+        upcoming=apart(np.zeros(arms)),
         pending=np.zeros(arms),
         late=np.zeros((min(lag, state.horizon + 1), 3)),
     )
@@ -90,10 +94,8 @@ def new_work(player: Player, state: State, world: World) -> Work:
 def play_part(player: Player, state: State, world: World, work: Work, part: Part) -> None:
     """A run that stops short of the horizon can be taken up again where it stopped."""
     manner = player.manner
-    formulas = {
-        _no_formula if manner.chooses else player.formula: formula_type(state),
-        type(player.policy).choose or _no_choice: formula_type(state, chooses=True),
-    }
+    formula = _no_formula if manner.chooses else player.formula
+    formulas = formula, type(player.policy).choose or _no_choice
     call_loop(_play, formulas, state, manner, world, work, part)
 
 
@@ -117,13 +119,14 @@ def _play(
     work: Work,
     part: Part,
 ) -> None:
-    results, ends, out, _, _, guesses, pulls, pending, late = work
+    results, ends, out, _, _, guesses, pulls, upcoming, pending, late = work
     first_run, stop_run, first, stop = part
     arms, room, shown_state = len(out), len(late), reference(state)
     opening, closing = arms * max(manner.burn_in, 1), state.horizon - arms * manner.least
     for run in range(first_run, stop_run):
-        rates, best = world.rates[run], 0.0
+        rates, scales, keys, best = world.rates[run], world.scales[run], world.keys[run], 0.0
         for arm in range(arms):
+            upcoming[arm] = reward(world.family, scales[arm], keys[arm], pulls[arm])
             best = max(best, rates[arm])
         regret, mistakes, checkpoint = _so_far(world, run, best, pulls, first)
         due = first - first % state.batch + state.batch
@@ -148,8 +151,8 @@ def _play(
             if not 0 <= arm < arms:
                 raise InputError("a policy chose an arm that does not exist")
 
-            paid = reward(world.family, world.scales[run, arm], world.keys[run, arm], pulls[arm])
-            pulls[arm] += 1
+            paid, pulls[arm] = upcoming[arm], pulls[arm] + 1
+            upcoming[arm] = reward(world.family, scales[arm], keys[arm], pulls[arm])
             regret += best - rates[arm]
             mistakes += rates[arm] < best
             if t + 1 == world.checkpoints[checkpoint]:

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     def spread(number: float) -> Lanes: ...
     def maximum(first: Lanes, second: Lanes) -> Lanes: ...
     def at_least(first: Lanes, second: Lanes) -> int: ...
+    def largest(lanes: Lanes) -> float: ...
 
 else:
     Lanes = _LanesType
@@ -106,6 +107,19 @@ else:
             return builder.zext(bits, ir.IntType(64))
 
         return types.int64(_LANES, _LANES), emit
+
+    @intrinsic
+    def largest(_, lanes):
+        """The largest lane, where none is NaN."""
+
+        def emit(context, builder, signature, args):
+            form = ir.FunctionType(ir.DoubleType(), [_VECTOR])
+            name = f"llvm.vector.reduce.fmax.v{LANES}f64"
+            return builder.call(
+                builder.module.declare_intrinsic(name, fnty=form), args, fastmath=["nnan"]
+            )
+
+        return types.float64(_LANES), emit
 
 
 def aligned_zeros(length: int) -> Floats:

@@ -9,13 +9,20 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from askbandit.model import limits
 
 Progress = Callable[[float], None]
 """Told the share of the work that is done, from 0 to 1."""
 
+Number = TypeVar("Number", bound=np.number)
+
 MAX_WORKERS = 1024
+_LINE = 16  # Numbers in the pair of cache lines that processors fetch together.
 
 
 def no_progress(done: float) -> None:
@@ -50,3 +57,10 @@ def thread_pool(workers: int | None) -> Iterator[ThreadPoolExecutor]:
         yield pool
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def apart(array: NDArray[Number]) -> NDArray[Number]:
+    """A copy for one thread to write. A cache line shared with another's would slow them both."""
+    copy = np.empty(array.size + 2 * _LINE, array.dtype)[_LINE:-_LINE].reshape(array.shape)
+    copy[...] = array
+    return copy

@@ -11,13 +11,14 @@ A failure has β for α, and the other sign before each larger set. So the integ
 walk from state to state. They start from quadrature, which also serves when arms are many.
 """
 
-from math import exp, lgamma, log, log1p
+from math import exp, log, log1p
 
 import numpy as np
 from numpy.polynomial import legendre
 
 from askbandit.machine.jit import inline, kernel, lean
 from askbandit.model.arrays import Floats
+from askbandit.policies.incomplete_beta import log_beta
 
 WALKED_ARMS = 6
 MEMORY = 2**WALKED_ARMS + 2 * WALKED_ARMS
@@ -125,11 +126,11 @@ def _restart(alpha: Floats, beta: Floats, memory: Floats) -> bool:
             if members >> arm & 1:
                 merged[0, 0] += alpha[arm]
                 merged[1, 0] += beta[arm]
-                scale -= _log_beta(alpha[arm], beta[arm])
+                scale -= log_beta(alpha[arm], beta[arm])
             else:
                 merged[0, size], merged[1, size] = alpha[arm], beta[arm]
                 size += 1
-        scale = exp(scale + _log_beta(merged[0, 0], merged[1, 0]))
+        scale = exp(scale + log_beta(merged[0, 0], merged[1, 0]))
         if scale < _LEAST:
             return False
         integrate(merged[0, :size], merged[1, :size], merged[2, :size])
@@ -149,7 +150,7 @@ def integrate(alpha: Floats, beta: Floats, out: Floats) -> None:
     for arm in range(arms):
         seen, out[arm] = alpha[arm] + beta[arm], 0.0
         peak[arm] = alpha[arm] * log(alpha[arm] / seen) + beta[arm] * log(beta[arm] / seen)
-        scale[arm] = _log_beta(alpha[arm], beta[arm])
+        scale[arm] = log_beta(alpha[arm], beta[arm])
         while _side(alpha[arm], beta[arm], peak[arm], _log_rates(top)) <= 0:
             top *= 2
     width = _panel_width(alpha, beta, peak, top, 2.0)
@@ -213,8 +214,3 @@ def _log_rates(z: float) -> tuple[float, float]:
     """ln x and ln(1 − x)"""
     bend = log1p(exp(-abs(z)))
     return min(z, 0.0) - bend, min(-z, 0.0) - bend
-
-
-@inline
-def _log_beta(alpha: float, beta: float) -> float:
-    return lgamma(alpha) + lgamma(beta) - lgamma(alpha + beta)

@@ -60,19 +60,19 @@ def to_chances(manner: Manner, out: Floats) -> None:
 @inline
 def share_among_best(out: Floats) -> None:
     """Turn scores into chances."""
-    floor, ties, _ = _best(out)
-    share = 1 / ties
+    _, floor = sole_best(out)
+    share = 1 / _ties(out, floor)
     for arm in range(len(out)):
         out[arm] = share if out[arm] >= floor else 0.0
 
 
 @inline
 def one_of_best(scores: Floats, rng: np.random.Generator) -> int:
-    floor, ties, arm = _best(scores)
-    for _ in range(int(rng.random() * ties) if ties > 1 else 0):
-        arm -= 1
+    arm, floor = sole_best(scores)
+    for _ in range(int(rng.random() * _ties(scores, floor)) + 1 if arm < 0 else 0):
+        arm += 1
         while scores[arm] < floor:
-            arm -= 1
+            arm += 1
     return arm
 
 
@@ -87,17 +87,22 @@ def drawn(chances: Floats, rng: np.random.Generator) -> int:
 
 
 @inline
-def _best(scores: Floats) -> tuple[float, int, int]:
-    """The least score that ties with the best, how many reach it, and the last that does."""
-    best = -np.inf
+def sole_best(scores: Floats) -> tuple[int, float]:
+    """The best arm, or −1 on a tie; and the least score that ties with the best."""
+    best, second, leader = -np.inf, -np.inf, 0
     for arm in range(len(scores)):
-        best = scores[arm] if scores[arm] > best else best
+        score = scores[arm]
+        if score != score:
+            raise InputError(_BROKEN)
+        leader = arm if score > best else leader
+        best, second = max(best, score), max(second, min(best, score))
     floor = best * (1 - 2 * TIE if best > 0 else 1 + 2 * TIE)
-    ties = below = last = 0
+    return leader if second < floor else -1, floor
+
+
+@inline
+def _ties(scores: Floats, floor: float) -> int:
+    ties = 0
     for arm in range(len(scores)):
         ties += scores[arm] >= floor
-        below += scores[arm] < floor
-        last = arm if scores[arm] >= floor else last
-    if ties + below < len(scores):
-        raise InputError(_BROKEN)
-    return floor, ties, last
+    return ties

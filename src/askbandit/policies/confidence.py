@@ -117,13 +117,17 @@ def _choose(kind: int, state: State, t: int, out: Floats, last: int) -> int:
 
 @inline
 def _contest(kind: int, state: State, level: float, leader: int, out: Floats) -> int:
-    """Solve for the leader's bound, and for those whose ceilings reach it."""
+    """Unless the leader clears the ceilings of the moment, solve for it and all that reach it."""
+    rival = 0.0
+    for arm in range(len(out)):
+        out[arm] = 0.0 if arm == leader else _ceiling(kind, state, arm, level)
+        rival = max(rival, out[arm])
+    if rival < 1 and _surely_above(kind, state, leader, level, rival):
+        return leader
     best = out[leader] = _solve(kind, state, leader, level)
     for arm in range(len(out)):
-        if arm != leader:
-            out[arm] = _ceiling(kind, state, arm, level)
-            if out[arm] >= best:
-                out[arm] = _solve(kind, state, arm, level)
+        if arm != leader and out[arm] >= best:
+            out[arm] = _solve(kind, state, arm, level)
             if out[arm] > best:
                 best, state.memory[0, _WINNER] = out[arm], arm
     return one_of_best(out, state.rng)

@@ -2,7 +2,7 @@
 
 from math import exp, lgamma, log, log1p, pi, sqrt
 
-from askbandit.machine.jit import kernel
+from askbandit.machine.jit import inline, kernel
 
 _TINY = 1e-300
 _MOST_TERMS = 100_000
@@ -23,12 +23,13 @@ def upper_quantile(alpha: float, beta: float, tail: float) -> float:
         return 0.0
     low, high, mean = 0.0, 1.0, alpha / (alpha + beta)
     x = mean + sqrt(max(-2 * log(tail) - 3, 0.0) * mean * (1 - mean) / (alpha + beta + 1))
+    scale = log_beta(alpha, beta)
     while True:
         if not low < x < high:
             x = (low + high) / 2
             if high - low <= 1e-14 * high or not low < x < high:
                 return x
-        front = front_factor(alpha, beta, x)
+        front = exp(alpha * log(x) + beta * log1p(-x) - scale)
         beyond = max(_tail(alpha, beta, x, front), _TINY)
         low, high = (x, high) if beyond > tail else (low, x)
         hazard = front / (x * (1 - x) * beyond)
@@ -43,8 +44,12 @@ def upper_quantile(alpha: float, beta: float, tail: float) -> float:
 @kernel
 def front_factor(alpha: float, beta: float, x: float) -> float:
     """The density, times x(1 − x)."""
-    scale = lgamma(alpha + beta) - lgamma(alpha) - lgamma(beta)
-    return exp(scale + alpha * log(x) + beta * log1p(-x))
+    return exp(alpha * log(x) + beta * log1p(-x) - log_beta(alpha, beta))
+
+
+@inline
+def log_beta(alpha: float, beta: float) -> float:
+    return lgamma(alpha) + lgamma(beta) - lgamma(alpha + beta)
 
 
 @kernel

@@ -68,9 +68,9 @@ class Optimal(Policy):
             stride = stride * (samples + 1) if arm else pitch(samples)
         if moved:
             memory[0, _START] = _block_start(state, t)
-        marks, start = state.table.view(np.uint8), int(memory[0, _START])
+        width, start = int(parameters[1]), int(memory[0, _START])
         for arm in range(len(out)):
-            out[arm] = is_marked(marks, int(parameters[1]), start, place, arm)
+            out[arm] = is_marked(state.table, width, start, place, arm)
 
 
 @kernel

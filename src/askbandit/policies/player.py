@@ -1,14 +1,14 @@
 """A policy made ready for a problem: its formula, its tables and its first state."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
 
 from askbandit.machine.reference import Reference
+from askbandit.machine.threads import apart
 from askbandit.model.arrays import Floats
 from askbandit.model.design import checked_design
 from askbandit.model.errors import InputError
@@ -16,6 +16,8 @@ from askbandit.model.problem import Problem
 from askbandit.policies.choice import Formula, Manner
 from askbandit.policies.policy import Policy
 from askbandit.policies.state import State, restart_history
+
+_COMPILED: dict[Any, Any] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,19 +35,21 @@ class Player:
         """The state before the first pull."""
         belief, horizon, arms = self.problem.belief, self.problem.horizon, len(self.problem.belief)
         successes, trials = np.array(belief.counts or np.zeros((arms, 2)), float).T
+        rows = [successes, successes, trials, belief.alpha, belief.beta, np.zeros(arms)]
+        counts = apart(np.array(rows))
         state = State(
-            successes=successes.copy(),
-            squares=successes.copy(),
-            trials=trials.copy(),
-            alpha=belief.alpha.copy(),
-            beta=belief.beta.copy(),
-            weighted=np.zeros(arms),
+            successes=counts[0],
+            squares=counts[1],
+            trials=counts[2],
+            alpha=counts[3],
+            beta=counts[4],
+            weighted=counts[5],
             earlier_trials=float(trials.sum()),
             horizon=horizon,
             batch=batch,
             parameters=self.parameters,
             table=self.table,
-            memory=np.zeros((arms, self.policy.memory_per_arm)),
+            memory=apart(np.zeros((arms, self.policy.memory_per_arm))),
             history=np.zeros((2 * arms + horizon + 1 if self.policy.needs_history else 0, 3)),
             rng=rng,
         )
@@ -67,29 +71,22 @@ def new_player(policy: Policy, problem: Problem) -> Player:
         kind.ignores_pending,
     )
     manner = Manner(*flags, *design)
-    parameters, table = (np.ascontiguousarray(part, float) for part in policy.prepare(problem))
+    parameters, table = (np.require(part, float, "CW").ravel() for part in policy.prepare(problem))
     return Player(policy, problem, formula, manner, parameters, table)
 
 
-def formula_type(state: State, chooses: bool = False) -> Any:
-    """The type of a formula, or of `choose`, in a loop that calls it with `reference(state)`.
+def call_loop(loop: Any, formulas: Sequence[Any], state: State, *rest: Any) -> Any:
+    """`loop(*formulas, state, *rest)`, compiled if its formula is, and its `choose` if it has one.
 
-    It is a signature alone, so one cached loop serves every policy.
-    """
-    arguments = Reference(numba.typeof(state)), numba.int64, numba.float64[::1]
-    signature = numba.int64(*arguments, numba.int64) if chooses else numba.void(*arguments)
-    return numba.types.FunctionType(signature)
-
-
-def bound_loop(loop: Any, formulas: dict[Any, Any], *example: Any) -> Callable[..., Any]:
-    """`loop` with its first arguments bound to `formulas`, a map from each to its type.
-
-    It is compiled if they are, for further arguments like `example`.
+    The loop hands them `reference(state)`. It knows them by their signatures alone, so one cached
+    loop serves every policy. Its other arguments must have the same types at every call, since
+    finding those takes as long as 20,000 pulls.
     """
     if not all(map(numba.extending.is_jitted, formulas)):
-        return partial(loop.py_func, *formulas)
-    return partial(loop.compile((*formulas.values(), *map(numba.typeof, example))), *formulas)
-
-
-def call_loop(loop: Any, formulas: dict[Any, Any], *rest: Any) -> Any:
-    return bound_loop(loop, formulas, *rest)(*rest)
+        return loop.py_func(*formulas, state, *rest)
+    if loop not in _COMPILED:
+        shared = Reference(numba.typeof(state)), numba.int64, numba.float64[::1]
+        signatures = [numba.void(*shared), numba.int64(*shared, numba.int64)][: len(formulas)]
+        kinds = *map(numba.types.FunctionType, signatures), *map(numba.typeof, (state, *rest))
+        _COMPILED[loop] = loop.compile(kinds)
+    return _COMPILED[loop](*formulas, state, *rest)

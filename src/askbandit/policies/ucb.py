@@ -2,13 +2,19 @@
 
 from math import log, sqrt
 
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
 from askbandit.machine.jit import inline, lean
+from askbandit.machine.lanes import LANES, Lanes, at_least, largest, load, maximum, spread
 from askbandit.model.arrays import Floats
+from askbandit.model.problem import Problem
 from askbandit.policies.choice import one_of_best
 from askbandit.policies.policy import Policy
 from askbandit.policies.state import State
 
-_MEAN, _ROOT, _REACH, _CEILING, _RISE = range(5)  # The columns of the memory of UCB1.
+_WIDTH = 2 * LANES  # Of the memory of UCB1, whose row holds some arms' means and then their roots.
+_TABLED = 1 << 14  # Times for which it looks up √(2 ln t).
 
 
 @inline
@@ -17,46 +23,62 @@ def log_time(state: State, t: int) -> float:
     return log(max(t + state.earlier_trials, 1.0))
 
 
+@inline
+def _ucb1(state: State, t: int, out: Floats) -> None:
+    level = 2 * log_time(state, t)
+    for arm in range(len(out)):
+        trials = state.trials[arm]
+        out[arm] = (state.successes[arm] + sqrt(level * trials)) / trials
+
+
+@inline
+def _indices(memory: Floats, row: int, reach: Lanes) -> Lanes:
+    return load(memory, row * _WIDTH) + reach * load(memory, row * _WIDTH + LANES)
+
+
 class Ucb1(Policy):
     """m + √(2 ln t / N) (Auer, Cesa-Bianchi and Fischer 2002)"""
 
     rewards = "any"
     tries_each_first = True
-    memory_per_arm = 5
+    memory_per_arm = _WIDTH
+
+    def prepare(self, problem: Problem) -> tuple[Floats, Floats]:
+        return np.zeros(0), np.sqrt(2 * np.log(np.arange(_TABLED).clip(1)))
 
     @staticmethod
     @lean
     def scores(state: State, t: int, out: Floats) -> None:
-        level = 2 * log_time(state, t)
-        for arm in range(len(out)):
-            trials = state.trials[arm]
-            out[arm] = (state.successes[arm] + sqrt(level * trials)) / trials
+        _ucb1(state, t, out)
 
     @staticmethod
     @lean
     def choose(state: State, t: int, out: Floats, last: int) -> int:
-        """An index is mean + reach · root, where the reach is √(2 ln t) and the root 1/√N.
-
-        The reach is concave in t, so the rivals of the last winner stay under a straight line.
-        """
-        memory = state.memory
-        for arm in range(len(out)) if last < 0 else range(last, last + 1):
-            inverse = 1 / state.trials[arm]
-            memory[arm, _MEAN], memory[arm, _ROOT] = state.successes[arm] * inverse, sqrt(inverse)
-        if last >= 0:
-            floor = memory[last, _MEAN] + memory[0, _REACH] * memory[last, _ROOT]
-            if floor > memory[0, _CEILING] + t * memory[0, _RISE]:
-                return last
-        reach, best, second, widest, leader = sqrt(2 * log_time(state, t)), 0.0, 0.0, 0.0, 0
-        for arm in range(len(out)):
-            out[arm] = index = memory[arm, _MEAN] + reach * memory[arm, _ROOT]
-            leader = arm if index > best else leader
-            best, second = max(best, index), max(second, min(best, index))
-            widest = max(widest, memory[arm, _ROOT])
-        rise = widest / (reach * (t + state.earlier_trials))
-        memory[0, _REACH], memory[0, _RISE] = reach, rise
-        memory[0, _CEILING] = second * (1 + 1e-9) - t * rise
-        return leader if best > second * (1 + 1e-9) else one_of_best(out, state.rng)
+        """An index is mean + reach · root, where the reach is √(2 ln t) and the root 1/√N."""
+        memory, rows, time = (
+            state.memory,
+            (len(out) + LANES - 1) // LANES,
+            t + int(state.earlier_trials),
+        )
+        for arm in range(max(last, 0), len(out) if last < 0 else last + 1):
+            inverse, row, lane = 1 / state.trials[arm], arm // LANES, arm % LANES
+            memory[row, lane], memory[row, LANES + lane] = (
+                state.successes[arm] * inverse,
+                sqrt(inverse),
+            )
+        reach = spread(state.table[time] if time < _TABLED else sqrt(2 * log_time(state, t)))
+        best = spread(0.0)
+        for row in range(rows):
+            best = maximum(best, _indices(memory, row, reach))
+        floor, near, leader = spread(largest(best) * (1 - 1e-9)), 0, 0
+        for row in range(rows):
+            lanes = at_least(_indices(memory, row, reach), floor)
+            near += (lanes != 0) + (lanes & (lanes - 1) != 0)
+            leader = row * LANES + trailing_zeros(lanes) if lanes else leader
+        if near == 1:
+            return leader
+        _ucb1(state, t, out)
+        return one_of_best(out, state.rng)
 
 
 class UcbTuned(Policy):
