@@ -71,7 +71,9 @@ def new_player(policy: Policy, problem: Problem) -> Player:
         kind.ignores_pending,
     )
     manner = Manner(*flags, *design)
-    parameters, table = (np.require(part, float, "CW").ravel() for part in policy.prepare(problem))
+    parameters, table = (
+        np.require(part, float, ["C", "W"]).ravel() for part in policy.prepare(problem)
+    )
     return Player(policy, problem, formula, manner, parameters, table)
 
 
